@@ -1,0 +1,1 @@
+"""The store's schema and views, shipped as `relstore.sql`."""
