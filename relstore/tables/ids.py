@@ -1,0 +1,52 @@
+"""Build id columns, and check them."""
+
+import polars as pl
+
+from relstore.errors import InputError
+from relstore.files import Source
+from relstore.files.source import count, shown
+from relstore.files.text import id_text
+
+
+def key(source: Source, names: tuple[str, ...]) -> pl.Series:
+    """The ids in one column, or in several as a Struct. None may be empty."""
+    for name in names:
+        empty = _empty(source.frame[name], source.from_file)
+        if empty is not None and empty.any():
+            rows = empty.arg_true()
+            others = f" (and in {count(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
+            raise InputError(
+                f"{source.locate(rows[0], name)}: the id is empty{others}. Fill it in, or leave such rows "
+                "out with --where. A row of units or totals does not belong in the table."
+            )
+    return source.frame[names[0]] if len(names) == 1 else source.frame[list(names)].to_struct()
+
+
+def _empty(ids: pl.Series, cleaned: bool) -> pl.Series | None:
+    if ids.dtype.is_nested() or ids.dtype == pl.Object:
+        if isinstance(ids.dtype, pl.Struct):
+            masks = [mask for field in ids.struct.unnest() if (mask := _empty(field, False)) is not None]
+            return next((mask for mask in masks if mask.any()), None)
+        return id_text(ids).is_null()
+    if ids.dtype.is_float():
+        return ids.is_nan().fill_null(True)
+    if ids.dtype in (pl.String, pl.Categorical, pl.Enum) and not cleaned:
+        return (ids.cast(pl.String) == "").fill_null(True)
+    return ids.is_null() if ids.has_nulls() else None
+
+
+def lookalike_note(distinct: pl.Series, noun: str) -> list[str]:
+    """Point out ids that differ only in case, spacing or a final period. They stay apart."""
+    if distinct.dtype != pl.String:
+        return []
+    plain = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\p{Cf}\x00]+|\.$", "")
+    alike = plain.is_duplicated()
+    if not alike.any():
+        return []
+    first, second = distinct.filter(plain == plain.filter(alike)[0]).head(2)
+    others = plain.filter(alike).n_unique() - 1
+    more = f" (so were {count(others, 'more set')})" if others else ""
+    return [
+        f"The {noun}s {shown(first)} and {shown(second)} differ only in case, spacing or punctuation, and "
+        f"were kept apart{more}."
+    ]

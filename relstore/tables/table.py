@@ -1,0 +1,31 @@
+"""A table that is ready to be stored or solved."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from relstore.tables.layout import Layout
+
+Kind = Literal["relation", "links", "attributes"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Checked rows under standard column names.
+
+    | kind       | columns of `frame`     |
+    | relation   | object, setting, value |
+    | links      | source, target, weight |
+    | attributes | id, then the others    |
+
+    Ids keep their dtype, and a key of several columns is one Struct. Values are finite Float64, and no
+    pair or id occurs twice. `layout` names the columns that were used, so it reads new rows the same way.
+    """
+
+    kind: Kind
+    frame: pl.DataFrame
+    modes: tuple[str, ...]
+    directed: bool = False
+    notes: tuple[str, ...] = ()
+    layout: Layout = field(default_factory=Layout)

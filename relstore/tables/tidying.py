@@ -1,0 +1,88 @@
+"""The two ways to get a table: from a source, or by adding rows to another."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from relstore.errors import InputError, OptionError
+from relstore.files import Source
+from relstore.files.source import count, listed
+from relstore.files.text import id_text, name_key
+from relstore.tables.attributes import attribute_table, one_row_per_id
+from relstore.tables.columns import has_link_names
+from relstore.tables.layout import Layout, check_duplicates
+from relstore.tables.repeats import merge_repeats
+from relstore.tables.table import Table
+from relstore.tables.ties import link_table, merge_links, relation_table
+from relstore.tables.where import matching_rows
+
+
+def tidy(source: Source, layout: Layout) -> Table:
+    """Check a source and bring it into the standard form that `layout` describes."""
+    if not source.frame.height:
+        raise InputError(f"{source.label} has no rows of data. Check the export that made it.")
+    if layout.where:
+        mask = matching_rows(
+            source.frame, layout.where, layout.decimal or ("," if source.semicolons else ".")
+        )
+        if not mask.any():
+            raise InputError(
+                f"No row of {source.label} meets --where {layout.where!r}. Loosen the condition."
+            )
+        source = source.keep(mask).noting(f"--where left out {count(int((~mask).sum()), 'row')}.")
+    if layout.kind == "attributes":
+        return attribute_table(source, layout)
+    if layout.kind == "links" or (layout.kind is None and has_link_names(source)):
+        return link_table(source, layout)
+    return relation_table(source, layout)
+
+
+def combine(stored: Table, added: Table, duplicates: str | None) -> Table:
+    """The rows of both tables, with text ids. A pair that is in both follows `duplicates`."""
+    _check_alike(stored, added)
+    check_duplicates(duplicates, stored.kind)
+    old, new = _with_text_ids(stored), _with_text_ids(added)
+
+    def locate(row: int) -> str:
+        return "the stored table" if row < old.height else "the added rows"
+
+    if stored.kind == "attributes":
+        frame, merged = one_row_per_id(_stack_attributes(old, new), duplicates, locate)
+    elif stored.kind == "links":
+        frame, merged = merge_links(pl.concat([old, new]), stored.directed, duplicates, locate)
+    else:
+        frame, merged = merge_repeats(pl.concat([old, new]), duplicates, locate)
+    notes = (*added.notes, *merged, f"The table now has {count(frame.height, 'row')}.")
+    return replace(stored, frame=frame, notes=notes)
+
+
+def _check_alike(stored: Table, added: Table) -> None:
+    if stored.kind != added.kind:
+        raise OptionError(
+            f"Cannot append {added.kind} rows to a table of {stored.kind} rows. Use another --name."
+        )
+    if stored.directed != added.directed:
+        fix = "are directed. Add" if stored.directed else "are undirected. Leave out"
+        raise OptionError(f"The stored links {fix} --directed to append to them.")
+    if (added.layout.modes or added.layout.mode) and added.modes != stored.modes:
+        raise OptionError(
+            f"The stored table has the modes {listed(stored.modes)}, not {listed(added.modes)}. "
+            "Leave out the option, or use another --name."
+        )
+
+
+def _with_text_ids(table: Table) -> pl.DataFrame:
+    ids = table.frame.get_columns()[: 1 if table.kind == "attributes" else 2]
+    return table.frame.with_columns(id_text(column) for column in ids)
+
+
+def _stack_attributes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    spelling = {name_key(name): name for name in old.columns}
+    new = new.rename({name: spelling.get(name_key(name), name) for name in new.columns})
+    for name in set(old.columns) & set(new.columns):
+        before, after = old[name], new[name]
+        if not after.count():
+            new = new.with_columns(after.cast(before.dtype))
+        elif before.dtype != after.dtype and not (before.dtype.is_numeric() and after.dtype.is_numeric()):
+            old, new = old.with_columns(id_text(before)), new.with_columns(id_text(after))
+    return pl.concat([old, new], how="diagonal_relaxed")

@@ -1,0 +1,162 @@
+"""Relations and link tables: two ids and a value in each row."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from relstore.errors import InputError, OptionError
+from relstore.files import Source
+from relstore.files.source import count, listed, shown
+from relstore.files.text import id_text
+from relstore.tables.columns import LINK_ROLES, RELATION_ROLES, data_columns, pair_columns
+from relstore.tables.ids import key, lookalike_note
+from relstore.tables.layout import Layout
+from relstore.tables.repeats import merge_repeats
+from relstore.tables.table import Table
+from relstore.tables.totals import without_margins, without_total_lines
+from relstore.tables.values import parse_values
+from relstore.tables.wide import wide_cells
+
+# Above this many rows, counting and comparing the distinct ids would be a large part of an ingest.
+_SURVEY_ROWS = 250_000
+
+
+def relation_table(source: Source, layout: Layout) -> Table:
+    """A relation, from a long table or a wide sheet."""
+    if layout.mode:
+        raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
+    cells, layout = wide_cells(source, layout) if layout.wide else _long_cells(source, layout, RELATION_ROLES)
+    present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
+    frame, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
+    frame, kept = _with_idle_entities(frame, blank, one_mode=False)
+    read = f"Read {count(frame.height, 'value')} from {source.label}"
+    lookalikes = []
+    if source.from_file and frame.height <= _SURVEY_ROWS:
+        objects, settings = (frame[role].unique(maintain_order=True) for role in RELATION_ROLES[:2])
+        read += f": {count(len(objects), 'object')}, {count(len(settings), 'setting')}"
+        lookalikes = lookalike_note(objects, "object") + lookalike_note(settings, "setting")
+    notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
+    return Table("relation", frame, layout.mode_pair(), False, notes, layout)
+
+
+def link_table(source: Source, layout: Layout) -> Table:
+    """Links among entities of one mode."""
+    cells, layout = _long_cells(source, replace(layout, links=True), LINK_ROLES)
+    cells = replace(cells, frame=_one_id_type(cells.frame))
+    loops = cells.frame["source"] == cells.frame["target"]
+    if loops.all():
+        raise InputError(f"{source.label} has only self-links. Check --source and --target.")
+    if loops.any():
+        cells = cells.keep(~loops).noting(f"Dropped {count(int(loops.sum()), 'self-link')}.")
+    present, blank = _split_absent(cells, "row")
+    frame, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
+    frame, kept = _with_idle_entities(frame, oriented(blank, layout.directed), one_mode=True)
+    read = f"Read {count(frame.height, 'directed link' if layout.directed else 'link')} from {source.label}"
+    lookalikes = []
+    if source.from_file and frame.height <= _SURVEY_ROWS:
+        ids = pl.concat([frame["source"], frame["target"]]).unique(maintain_order=True)
+        read += f": {count(len(ids), 'object')}"
+        lookalikes = lookalike_note(ids, "object")
+    notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
+    return Table("links", frame, (layout.mode or "object",), layout.directed, notes, layout)
+
+
+def merge_links(
+    frame: pl.DataFrame, directed: bool, rule: str | None, locate: Callable[[int], str]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Each link once. Without direction, a-b and b-a are the same link."""
+    return merge_repeats(oriented(frame, directed), rule, locate, equal_is_one=True)
+
+
+def oriented(frame: pl.DataFrame, directed: bool) -> pl.DataFrame:
+    """Undirected links with the smaller id first."""
+    if directed:
+        return frame
+    source, target = frame["source"], frame["target"]
+    ordered = source < target if source.dtype.is_numeric() else id_text(source) < id_text(target)
+    if ordered.all():
+        return frame
+    return frame.with_columns(
+        source=source.zip_with(ordered, target), target=target.zip_with(ordered, source)
+    )
+
+
+def _long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> tuple[Source, Layout]:
+    """The id and value columns under their standard names, with a null value where it is absent."""
+    layout, (first, second, value) = pair_columns(source, layout, roles)
+    if layout.recode and not value:
+        raise OptionError(f"--recode needs a column of codes. Name it with --{roles[2]}.")
+    used = [
+        f"{role} = {listed(names)}"
+        for role, names in zip(roles, (first, second, value), strict=True)
+        if names
+    ]
+    unused = [name for name in data_columns(source) if name not in first + second + value]
+    note = f"Columns: {'; '.join(used)}" + ("" if value else f"; every {roles[2]} is 1")
+    rows = without_total_lines(
+        source.noting(note + (f". Not used: {listed(unused)}." if unused else ".")), first + second
+    )
+    if not rows.frame.height:
+        raise InputError(f"{source.label} has totals but no data. Check the export that made it.")
+    ids = key(rows, first), key(rows, second)
+    if value:
+        values = parse_values(rows.frame[value[0]], rows, layout, lambda row: rows.locate(row, value[0]))
+    else:
+        values = pl.repeat(1.0, rows.frame.height, dtype=pl.Float64, eager=True)
+    cells = replace(rows, frame=pl.DataFrame(dict(zip(roles, (*ids, values), strict=True))))
+    if value:
+        cells, doubtful = without_margins(cells)
+        for role, name in doubtful:
+            cells = cells.noting(
+                f"Kept the {role} {shown(name)}: its values are not the totals of the others."
+            )
+    return cells, layout
+
+
+def _one_id_type(frame: pl.DataFrame) -> pl.DataFrame:
+    """Both ends of a link are in one id space, so they need one dtype."""
+    source, target = frame["source"], frame["target"]
+    widths = [len(end.dtype.fields) if isinstance(end.dtype, pl.Struct) else 1 for end in (source, target)]
+    if widths[0] != widths[1]:
+        raise OptionError("--source and --target must name the same number of columns.")
+    if isinstance(source.dtype, pl.Struct) and isinstance(target.dtype, pl.Struct):
+        target = target.struct.rename_fields(source.struct.fields)
+    if source.dtype == target.dtype:
+        return frame.with_columns(target=target)
+    if source.dtype.is_integer() and target.dtype.is_integer():
+        common = pl.concat([end.head(0).to_frame("id") for end in (source, target)], how="vertical_relaxed")
+        return frame.with_columns(pl.col("source", "target").cast(common.dtypes[0]))
+    return frame.with_columns(source=id_text(source), target=id_text(target))
+
+
+def _split_absent(cells: Source, noun: str) -> tuple[Source, pl.DataFrame]:
+    """The rows that have a value, and those that have none."""
+    values = cells.frame.to_series(2)
+    if not values.has_nulls():
+        return cells, cells.frame.clear()
+    if not values.count():
+        raise InputError(f"{cells.label}: every {values.name} is empty or NA. Check which column holds them.")
+    note = f"Skipped {count(values.null_count(), noun)} with no {values.name}."
+    return cells.keep(values.is_not_null()).noting(note), cells.frame.filter(values.is_null())
+
+
+def _with_idle_entities(
+    frame: pl.DataFrame, blank: pl.DataFrame, one_mode: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """Add a zero for each entity that has only absent cells, so that it is still listed."""
+    if not blank.height:
+        return frame, []
+    first, second, value = frame.columns
+    zeros, notes = [], []
+    for role in (first, second):
+        known = pl.concat([frame[first], frame[second]]) if one_mode else frame[role]
+        idle = blank.join(known.unique().to_frame(role), on=role, how="anti")
+        # Sorting makes the choice of the zero's cell independent of the order of rows.
+        idle = idle.sort(first, second).unique(role, keep="first", maintain_order=True)
+        if idle.height:
+            zeros.append(idle.with_columns(pl.col(value).fill_null(0.0)))
+            notes.append(f"Kept {count(idle.height, role)} with no {value} at all: {listed(idle[role], 5)}.")
+    if not zeros:
+        return frame, []
+    return pl.concat([frame, pl.concat(zeros).unique(maintain_order=True)]), notes

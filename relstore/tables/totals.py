@@ -1,0 +1,74 @@
+"""Rows and columns of totals, which spreadsheets add and which are no entities."""
+
+import polars as pl
+
+from relstore.files import Source
+from relstore.files.source import count, shown
+
+_WORDS = [
+    *("total", "totals", "grand total", "subtotal", "sub-total", "row total", "column total", "sum", "all"),
+    *("summe", "gesamt", "gesamtergebnis", "insgesamt", "totaal", "totale", "totalt", "total général"),
+    *("total general", "suma", "somme", "итого", "всего", "合計", "合计", "总计"),
+]
+# Spelling out the cases lets a large table be searched without rewriting each id.
+TOTAL_WORDS = sorted(
+    {form + end for w in _WORDS for form in (w, w.upper(), w.title(), w.capitalize()) for end in ("", ":")}
+)
+
+
+def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
+    """Drop the rows of a long table that say Total in one id column and leave another one empty."""
+    columns = [source.frame[name] for name in dict.fromkeys(ids)]
+    if not source.from_file or not any(column.has_nulls() for column in columns):
+        return source
+    cells = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    labelled = [column.is_in(TOTAL_WORDS) for column in source.frame if column.dtype == pl.String]
+    if not labelled:
+        return source
+    totals = cells.select(pl.any_horizontal(pl.all().is_null()) & pl.any_horizontal(labelled))
+    mask = totals.to_series().fill_null(False)
+    rows = mask.arg_true()
+    if not len(rows):
+        return source
+    return source.keep(~mask).noting(
+        f"Skipped {count(len(rows), 'row')} of totals ({source.locate(rows[0])})."
+    )
+
+
+def without_margins(cells: Source) -> tuple[Source, list[tuple[str, str]]]:
+    """Drop the entities that are named like totals and whose values are the sums of the others.
+
+    `cells` holds (id, id, value). Also returns the (column, id) of those so named that do not add up.
+    """
+    doubtful = []
+    first, second, _ = cells.frame.columns
+    for role, across in ((first, second), (second, first)):
+        ids = cells.frame[role]
+        if not cells.from_file or ids.dtype != pl.String:
+            continue
+        for name in ids.filter(ids.is_in(TOTAL_WORDS)).unique(maintain_order=True):
+            if adds_up(cells.frame, role, across, name):
+                cells = cells.keep(cells.frame[role] != name)
+                cells = cells.noting(
+                    f"Skipped the {role} {shown(name)}, which holds the totals of the others."
+                )
+            else:
+                doubtful.append((role, name))
+    return cells, doubtful
+
+
+def adds_up(frame: pl.DataFrame, role: str, across: str, name: str) -> bool:
+    """Whether each value of one entity is the sum of the others' values, and not merely a copy of one."""
+    value, own = pl.col(frame.columns[2]), pl.col(role) == name
+    sums = frame.group_by(across).agg(
+        stated=value.filter(own).sum(),
+        given=value.filter(own).count(),
+        actual=value.filter(~own).sum(),
+        size=value.filter(~own).abs().sum(),
+        terms=(value.filter(~own) != 0).sum(),
+    )
+    # The corner where a totals row meets a totals column may be blank.
+    if frame.schema[across] == pl.String:
+        sums = sums.filter((pl.col("given") > 0) | ~pl.col(across).is_in(TOTAL_WORDS))
+    close = (pl.col("stated") - pl.col("actual")).abs() <= 1e-3 * pl.col("size")
+    return bool(sums.select(close.all() & (pl.col("terms") > 1).any()).item())
