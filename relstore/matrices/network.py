@@ -1,0 +1,76 @@
+"""All the relations of one solve, over modes that they share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from relstore.arrays import Array
+from relstore.matrices.relation import Relation
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    relations: tuple[Relation, ...]
+    one_mode: bool = False  # a link table: row i and column i are the same node
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Entities per mode, in the order in which the relations name the modes."""
+        sizes: dict[str, int] = {}
+        for relation in self.relations:
+            sizes[relation.row_mode], sizes[relation.column_mode] = relation.shape
+        return sizes
+
+    @property
+    def modes(self) -> list[str]:
+        return list(self.sizes)
+
+    def touching(self, mode: str) -> list[Relation]:
+        return [r for r in self.relations if mode in (r.row_mode, r.column_mode)]
+
+    def ties(self, mode: str) -> Array:
+        return np.sum([r.margin(mode).ties for r in self.touching(mode)], axis=0)
+
+    def ties_of(self, modes: list[str]) -> Array:
+        return np.concatenate([self.ties(mode) for mode in modes])
+
+    def varies(self, mode: str) -> Array:
+        return np.any([r.margin(mode).varies for r in self.touching(mode)], axis=0)
+
+    def rows_of(self, mode: str) -> sparse.csr_array:
+        """Each entity's ties in all its relations, side by side."""
+        parts = [r.rows_of(mode) for r in self.touching(mode)]
+        return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+
+    @cached_property
+    def components(self) -> dict[str, Array]:
+        """The connected part of each entity, numbered from 0, largest first."""
+        starts = np.cumsum([0, *self.sizes.values()])
+        offsets = dict.fromkeys(self.sizes, 0) if self.one_mode else dict(zip(self.sizes, starts, strict=False))
+        total = self.relations[0].shape[0] if self.one_mode else int(starts[-1])
+        graphs = [_placed(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations]
+        _, labels = connected_components(sum(graphs[1:], graphs[0]), directed=False)
+        labels = largest_first(labels)
+        return {mode: labels[offsets[mode] : offsets[mode] + size] for mode, size in self.sizes.items()}
+
+
+def _placed(matrix: sparse.csr_array, row: int, column: int, total: int) -> sparse.csr_array:
+    """`matrix` as a block of a square graph over all entities."""
+    starts = np.pad(matrix.indptr, (row, total - row - matrix.shape[0]), mode="edge")
+    return sparse.csr_array((matrix.data, matrix.indices + int(column), starts), shape=(total, total))
+
+
+def largest_first(labels: Array) -> Array:
+    """Renumber groups from 0 by falling size, then by first member. Negative labels stay."""
+    members = np.flatnonzero(labels >= 0)
+    sizes = np.bincount(labels[members])
+    first = np.full(len(sizes), len(labels))
+    first[labels[members[::-1]]] = members[::-1]
+    numbers = np.full(len(sizes) + 1, -1, np.int32)
+    numbers[np.lexsort((first, -sizes))] = np.arange(len(sizes))
+    return numbers[labels]

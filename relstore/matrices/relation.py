@@ -1,0 +1,90 @@
+"""One relation as a sparse matrix, with the sums that every measure needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from relstore.arrays import Array, with_values
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Facts about each row of a matrix."""
+
+    width: int
+    ties: Array
+    sums: Array
+    absolute_sums: Array
+    squares: Array
+    spread: Array  # length of the centred row: exactly 0 where all its values are equal
+
+    @property
+    def varies(self) -> Array:
+        return self.spread > 0
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Margin:
+        width, values, starts = matrix.shape[1], matrix.data, matrix.indptr
+        ties = np.diff(starts)
+        filled = np.flatnonzero(ties)
+
+        def per_row(combine: np.ufunc, cells: Array) -> Array:
+            result = np.zeros(len(ties))
+            result[filled] = combine.reduceat(cells, starts[filled]) if len(filled) else 0
+            return result
+
+        sums = per_row(np.add, values)
+        absolute_sums = sums if values.min(initial=0) >= 0 else per_row(np.add, np.abs(values))
+        squares = per_row(np.add, values * values)
+        variance = squares - sums * sums / width
+        # Nearly full rows can lose their variance to cancellation, so they are centred first.
+        for row in np.flatnonzero(variance < 1e-6 * squares):
+            cells = values[starts[row] : starts[row + 1]]
+            mean = sums[row] / width
+            constant = len(cells) == width and cells.min() == cells.max()
+            variance[row] = 0 if constant else np.sum((cells - mean) ** 2) + (width - len(cells)) * mean**2
+        return cls(width, ties, sums, absolute_sums, squares, np.sqrt(variance))
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """Ties between two modes. `matrix` is float64, sorted, and holds no zeros."""
+
+    name: str
+    row_mode: str
+    column_mode: str
+    matrix: sparse.csr_array
+    weight: float = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    @cached_property
+    def _by_column(self) -> sparse.csr_array:
+        values = self.matrix.data
+        if len(values) and values.min() == values.max():
+            # All values are equal, so only the pattern has to move.
+            pattern = with_values(self.matrix, np.ones(len(values), np.bool_)).T.tocsr()
+            return with_values(pattern, values)
+        return self.matrix.T.tocsr()
+
+    @cached_property
+    def _margins(self) -> dict[str, Margin]:
+        return {}
+
+    def other(self, mode: str) -> str:
+        return self.column_mode if mode == self.row_mode else self.row_mode
+
+    def rows_of(self, mode: str) -> sparse.csr_array:
+        """The matrix with one row for each entity of `mode`."""
+        return self.matrix if mode == self.row_mode else self._by_column
+
+    def margin(self, mode: str) -> Margin:
+        if mode not in self._margins:
+            self._margins[mode] = Margin.of(self.rows_of(mode))
+        return self._margins[mode]

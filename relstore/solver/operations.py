@@ -1,0 +1,126 @@
+"""What the solver asks of one block of rows. Every function is pure, so it can run anywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from relstore.arrays import Array, column_sums, reciprocal, row_lengths, unit_rows
+from relstore.matrices.relation import Margin
+
+# From this share of filled cells, BLAS on a dense block beats the sparse product.
+_DENSE_FROM = 0.08
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What is needed to scale one relation's term for some entities."""
+
+    floor: Array  # a term no longer than this is rounding error
+    absolute_sums: Array
+    spread: Array
+    weight: float
+
+    @classmethod
+    def of(cls, margin: Margin, weight: float, dtype: Any, rows: slice = slice(None)) -> Scales:
+        sums, spread = margin.absolute_sums[rows], margin.spread[rows]
+        noise = 1e-6 * sums if dtype == np.float32 else np.maximum(1e-9 * spread, 1e-14 * sums)
+        floor = np.where(spread > 0, noise, np.inf)
+        return cls(floor.astype(dtype), sums.astype(dtype), spread.astype(dtype), weight)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows of one relation."""
+
+    matrix: sparse.csr_array | Array
+    scales: Scales
+
+    @classmethod
+    def of(
+        cls, matrix: sparse.csr_array, margin: Margin, weight: float, dtype: Any, rows: slice = slice(None)
+    ) -> Part:
+        first, last, _ = rows.indices(matrix.shape[0])
+        cells = slice(matrix.indptr[first], matrix.indptr[last])
+        starts = matrix.indptr[first : last + 1] - matrix.indptr[first]
+        shape = (last - first, matrix.shape[1])
+        block = sparse.csr_array((matrix.data[cells].astype(dtype), matrix.indices[cells], starts), shape=shape)
+        filled = block.nnz >= _DENSE_FROM * shape[0] * shape[1]
+        return cls(block.toarray() if filled else block, Scales.of(margin, weight, dtype, rows))
+
+    def every(self, stride: int) -> Part:
+        scales, rows = self.scales, slice(None, None, stride)
+        return Part(
+            self.matrix[rows],
+            Scales(scales.floor[rows], scales.absolute_sums[rows], scales.spread[rows], scales.weight),
+        )
+
+
+# The same rows of every relation that a mode is in.
+Block = Sequence[Part]
+
+
+def combine(terms: Sequence[Array], scales: Sequence[Scales]) -> tuple[Array, list[Array]]:
+    """unit_rows(Σ weight · unit_rows(term)), and each term's lengths. Overwrites the terms."""
+    lengths = [row_lengths(term) for term in terms]
+    for term, length, scale in zip(terms, lengths, scales, strict=True):
+        term *= reciprocal(length, scale.floor)[:, None]
+    if len(terms) == 1:
+        return terms[0], lengths
+    total = np.sum([scale.weight * term for term, scale in zip(terms, scales, strict=True)], axis=0)
+    return unit_rows(total), lengths
+
+
+def firmness(lengths: Sequence[Array], scales: Sequence[Scales]) -> Array:
+    """Length before scaling, per unit of tie: how firmly an entity belongs where its vector points."""
+    each = [length * reciprocal(scale.absolute_sums) for length, scale in zip(lengths, scales, strict=True)]
+    return np.average(each, axis=0, weights=[scale.weight for scale in scales])
+
+
+def _half_round(block: Block, bases: Sequence[Array]) -> tuple[Array, list[Array]]:
+    terms = [part.matrix @ basis for part, basis in zip(block, bases, strict=True)]
+    return combine(terms, [part.scales for part in block])
+
+
+def embed(block: Block, bases: Sequence[Array]) -> list[Array]:
+    """The block's vectors and their firmness, from the centred factors of the modes that it is tied to."""
+    vectors, lengths = _half_round(block, bases)
+    return [vectors, firmness(lengths, [part.scales for part in block])]
+
+
+def embed_some(block: Block, bases_and_stride: tuple[Sequence[Array], int]) -> list[Array]:
+    bases, stride = bases_and_stride
+    return embed([part.every(stride) for part in block], bases)
+
+
+def relay(block: Block, bases: Sequence[Array]) -> list[Array]:
+    """The block's share of the next half round: Mᵀ A for each relation, then the column sums of A."""
+    vectors, _ = _half_round(block, bases)
+    return [*(part.matrix.T @ vectors for part in block), column_sums(vectors)]
+
+
+def correlate(block: Block, directions: Sequence[Array | None]) -> list[Array]:
+    """Zᵀ Z V for each relation with centred directions V, where Z has the rows centred and of length 1.
+
+    The caller centres the sum.
+    """
+    products = []
+    for part, wanted in zip(block, directions, strict=True):
+        if wanted is not None:
+            scores = part.matrix @ wanted
+            scores *= reciprocal(part.scales.spread)[:, None] ** 2
+            products.append(part.matrix.T @ scores)
+    return products
+
+
+def standardized(block: Block, relation: int) -> list[Array]:
+    """One relation's rows, centred and of length 1. Only for modes with few entities."""
+    part = block[relation]
+    rows = (part.matrix if isinstance(part.matrix, np.ndarray) else part.matrix.toarray()).astype(np.float64)
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows *= reciprocal(part.scales.spread)[:, None]
+    return [rows]

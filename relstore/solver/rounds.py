@@ -1,0 +1,53 @@
+"""Round N itself, which keeps the detail that the limit erases."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relstore.arrays import Array
+from relstore.limits import require_memory
+from relstore.matrices.network import Network
+from relstore.progress import Progress
+from relstore.solver.blocks import BlocksFactory
+from relstore.solver.start import EXACT_UP_TO, exact_widths, start
+from relstore.solver.sweep import Solution, Sweep
+
+DEFAULT_DIMENSIONS = 100
+_SKETCH_WIDTH = 32
+_COMPARED = 300
+
+
+def solve_rounds(
+    network: Network, rounds: int, *, dimensions: int | None, seed: int, blocks: BlocksFactory, progress: Progress
+) -> Solution:
+    sweep = Sweep(network, network.modes[0], blocks)
+    widths = exact_widths(sweep)
+    exact = sum(widths.values())
+    width = min(exact, dimensions or (exact if max(widths.values()) <= EXACT_UP_TO else DEFAULT_DIMENSIONS))
+    require_memory(
+        4.0 * np.dtype(sweep.dtype).itemsize * width * sum(network.sizes.values()),
+        f"Round {rounds} in {width:,} dimensions",
+        f"Pass --dimensions {min(DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
+    )
+    progress("Starting", None)
+    first = start(sweep, width, seed, iterations=3)
+
+    def before_last_round(state: Array) -> Array:
+        for done in range(1, rounds):
+            state = sweep(state)
+            progress("Solving", done / rounds)
+        return state
+
+    state, error = before_last_round(first), 0.0
+    if width < exact:
+        ours, reference = (sweep.sample(s, _COMPARED) for s in (state, before_last_round(_whole(first, seed))))
+        error = float(np.abs(ours @ ours.T - reference @ reference.T).max())
+    return Solution(sweep.finish(state), rounds=rounds, converged=True, exact=width == exact, error=error)
+
+
+def _whole(leading: Array, seed: int) -> Array:
+    """The leading directions and a random sketch of all the others: S = I on average, so a run from
+    here shows what the truncation cost."""
+    sketch = np.random.default_rng(seed + 1).standard_normal((len(leading), _SKETCH_WIDTH), np.float32)
+    sketch = sketch.astype(leading.dtype) / _SKETCH_WIDTH**0.5
+    return np.hstack([leading, sketch - leading @ (leading.T @ sketch)])
