@@ -2,11 +2,14 @@
 
 import codecs
 import csv
+import glob
 import io
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import polars as pl
 
@@ -51,7 +54,7 @@ def read_delimited(data: bytes, label: str) -> Source:
         sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
     if not sample.strip():
         raise InputError(f"{label} is empty. Check the export that made it.")
-    separator = _separator(sample.decode())
+    separator = _separator(sample, label)
     head = list(islice(_rows(data, separator, label), HEAD_ROWS))
     grid = _grid(data, sample, separator, max(len(row) for row in head), label)
     # Plain ASCII with no space or quote in it has nothing to clean, which saves a pass over every cell.
@@ -67,12 +70,19 @@ def read_delimited(data: bytes, label: str) -> Source:
     return replace(table_in(grid, header, label, names), semicolons=separator == ";")
 
 
-def _separator(sample: str) -> str:
-    lines = [line for line in sample.splitlines()[:HEAD_ROWS] if line.strip()]
+def _separator(sample: bytes, label: str) -> str:
+    import duckdb
+
+    lines = [line for line in sample.splitlines()[:HEAD_ROWS] if re.search(rb'[,;|\t"]', line)]
     try:
-        return csv.Sniffer().sniff("\n".join(lines), delimiters=",;\t|").delimiter
-    except csv.Error:
-        return ","
+        with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
+            path = Path(folder, "sample.csv")
+            path.write_bytes(b"\n".join([*lines, b""]))
+            sniff = "select Delimiter from sniff_csv(?, all_varchar = true, null_padding = true)"
+            return connection.execute(sniff, [glob.escape(str(path))]).fetchall()[0][0]
+    except (duckdb.Error, OSError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"Cannot find the separator of {label} ({reason}). Is it a CSV file?") from None
 
 
 def _rows(data: bytes, separator: str, label: str) -> Iterator[list[str]]:

@@ -33,27 +33,31 @@ def find_header(grid: pl.DataFrame, label: str) -> int:
     if not filled:
         raise InputError(f"{label} is empty. Check the export that made it.")
     for index in filled:
-        if any(known <= {name_key(cell) for cell in rows[index] if cell} for known in _KNOWN_HEADERS):
-            return index
-        if any(is_number(cell) for cell in rows[index][1:]):
-            break  # Data has begun; further down, these words are ids.
-    used = [place for place in range(grid.width) if any(row[place] for row in rows)]
-    rows = [tuple(row[place] for place in used) for row in rows]
-    return next((index for index in filled if not _is_title(rows[index], rows[index + 1 :])), filled[0])
+        names = {name_key(cell) for cell in rows[index] if cell}
+        if any(known <= names for known in _KNOWN_HEADERS):
+            # Below rows that are just as full, and not set apart from them, these words are ids.
+            shorter = all(sum(map(bool, row)) < len(names) for row in rows[:index])
+            if shorter or index in filled[:2] or index - 1 not in filled:
+                return index
+    return next((index for index in filled if not _is_title(rows[index:])), filled[0])
 
 
-def _is_title(row: Row, below: Sequence[Row]) -> bool:
-    cells = [cell for cell in row if cell]
-    if len(cells) == 1:
+def _is_title(rows: Sequence[Row]) -> bool:
+    """Whether the first of `rows` stands above the header."""
+    cells = [cell for cell in rows[0] if cell]
+    if len(cells) == 1 or (len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")):
         return True
+    row, *below = zip(*(column for column in zip(*rows, strict=True) if any(column)), strict=True)
+    # The corner of a wide sheet is often empty.
     if all(row[1:]) or not below:
         return False
-    if not any(below[0]) or cells[0].startswith("#") or cells[0].endswith(":"):
-        return any(all(later[1:]) for later in below) and len(cells) <= 2
+    if not any(below[0]) or cells[0].startswith("#"):
+        return len(cells) == 2 and any(all(later[1:]) for later in below)
     # A row of group names leaves gaps, and the row below it names every column.
     names = below[0][1:]
-    complete = all(names) and len(set(names)) == len(names)
-    return complete and (2 * len(cells) <= len(row) or not any(is_number(name) for name in names))
+    if not all(names) or len(set(names)) < len(names):
+        return False
+    return 2 * len(cells) <= len(row) or (bool(row[-1]) and not any(map(is_number, names)))
 
 
 def table_in(grid: pl.DataFrame, header: int, label: str, names: Row | None = None) -> Source:

@@ -6,8 +6,10 @@ import polars as pl
 
 from relstore.errors import InputError
 
+PolarsDataType = pl.DataType | pl.datatypes.DataTypeClass
 
-def id_text_expr(expr: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+
+def id_text_expr(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
     """The text under which ids of `dtype` are stored. Null stays null.
 
     Whole floats are written as integers. The fields of a key are joined by `|`; a `|` or backslash
@@ -47,8 +49,8 @@ def id_text(ids: pl.Series) -> pl.Series:
     )
 
 
-def _escaped(expr: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
-    text = id_text_expr(expr, dtype() if isinstance(dtype, type) else dtype)
+def _escaped(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
+    text = id_text_expr(expr, dtype)
     return text if dtype.is_numeric() else text.str.replace_many(["\\", "|"], ["\\\\", "\\|"])
 
 

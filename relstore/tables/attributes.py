@@ -9,7 +9,7 @@ from relstore.errors import InputError
 from relstore.files import Source
 from relstore.files.source import count, listed, shown
 from relstore.files.text import id_text, name_key
-from relstore.tables.columns import by_name, data_columns, find
+from relstore.tables.columns import by_name, data_columns, find, recurs
 from relstore.tables.ids import key
 from relstore.tables.layout import Layout
 from relstore.tables.table import Table
@@ -23,25 +23,39 @@ def attribute_table(source: Source, layout: Layout) -> Table:
     """The id column, then every other column."""
     mode = layout.mode or "object"
     columns = data_columns(source)
-    ids = find(source, layout.id, "id") or by_name(source, "id") or by_name(source, mode) or (columns[0],)
+    ids = find(source, layout.id, "id") or by_name(source, "id") or by_name(source, mode)
+    if not ids and source.from_file and len(columns) == 2 and recurs(source, columns):
+        raise InputError(
+            f"{source.label} seems to have no header: its first row ({listed(columns)}) looks like data. "
+            "Add a line such as id,label on top. If that row is the header, name the id column with --id."
+        )
+    ids = ids or (columns[0],)
     others = [source.frame[name] for name in columns if name not in ids or len(ids) > 1]
     if not others:
         raise InputError(f"{source.label} has no columns beside the id {listed(ids)}. Add the attributes.")
-    seen = {"id"}
-    for column in others:
-        if name_key(column.name) in seen or column.name in source.repeated:
-            raise InputError(
-                f"{source.label}: the column {shown(column.name)} would share its name with another, since "
-                "case does not count and the ids are stored as 'id'. Rename it."
-            )
-        seen.add(name_key(column.name))
+    others, renamed = _distinctly_named(others)
     if source.from_file:
         others = [_typed(column, layout.decimal or ("," if source.semicolons else ".")) for column in others]
     frame = pl.DataFrame([key(source, ids).alias("id"), *others])
     frame, merged = one_row_per_id(frame, layout.duplicates, source.locate)
     read = f"Read {count(len(others), 'attribute')} of {count(frame.height, 'id')} from {source.label}"
-    notes = (f"{read} (id = {listed(ids)}).", *source.notes, *merged)
+    notes = (f"{read} (id = {listed(ids)}).", *source.notes, *renamed, *merged)
     return Table("attributes", frame, (mode,), False, notes, replace(layout, attributes=True, id=ids))
+
+
+def _distinctly_named(columns: list[pl.Series]) -> tuple[list[pl.Series], list[str]]:
+    """SQL ignores the case of column names, and the name `id` is taken."""
+    taken, named, notes = {"id"}, [], []
+    for column in columns:
+        name, number = column.name, 1
+        while name_key(name) in taken:
+            number += 1
+            name = f"{column.name}_{number}"
+        if name != column.name:
+            notes.append(f"The column {shown(column.name)} is stored as {shown(name)}, as its name is taken.")
+        taken.add(name_key(name))
+        named.append(column.alias(name))
+    return named, notes
 
 
 def _typed(column: pl.Series, decimal: str) -> pl.Series:
@@ -77,7 +91,8 @@ def one_row_per_id(
             first, second = rows.filter(ids == clashing[0]).head(2)
             raise InputError(
                 f"The id {shown(clashing[0])} has different attributes at {locate(first)} and at "
-                f"{locate(second)}. Name the id column with --id, or keep the later row with --duplicates last."
+                f"{locate(second)}. Name the id column with --id, or keep the later row with "
+                "--duplicates last."
             )
     result = frame.unique("id", keep="last", maintain_order=True)
     return result, [f"Merged {count(frame.height - result.height, 'repeated row')}."]

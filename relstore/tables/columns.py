@@ -96,21 +96,20 @@ def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str
         return [(name,) for name in spare]
     if len(spare) != sum(not names for names in chosen[:2]):
         raise _ambiguous(source, chosen, spare, roles)
-    if source.from_file and not any(chosen):
-        _refuse_missing_header(source, spare, roles)
+    if source.from_file and not any(chosen) and (any(map(is_number, spare)) or recurs(source, spare)):
+        raise InputError(
+            f"{source.label} seems to have no header: its first row ({listed(spare)}) looks like data. "
+            f"Add the line {roles[0]},{roles[1]} on top. If that row is the header, say so with "
+            f"--{roles[0]} {_word(spare[0])} --{roles[1]} {_word(spare[1])}."
+        )
     left = iter(spare)
     return [chosen[0] or (next(left),), chosen[1] or (next(left),), chosen[2]]
 
 
-def _refuse_missing_header(source: Source, names: list[str], roles: tuple[str, str, str]) -> None:
-    for name in names:
-        column = source.frame[name]
-        if column.dtype == pl.String and (is_number(name) or (column == name).any()):
-            raise InputError(
-                f"{source.label} seems to have no header: its first row ({listed(names)}) looks like data. "
-                f"Add the line {roles[0]},{roles[1]} on top. If that row is the header, say so with "
-                f"--{roles[0]} {_word(names[0])} --{roles[1]} {_word(names[1])}."
-            )
+def recurs(source: Source, names: list[str]) -> bool:
+    """Whether one of these column names is also a cell below them, which suggests that it is data."""
+    columns = [source.frame[name] for name in names]
+    return any(column.is_in(names).any() for column in columns if column.dtype == pl.String)
 
 
 def _ambiguous(

@@ -7,6 +7,8 @@ from relstore.files import Source
 from relstore.files.source import count, shown
 from relstore.files.text import id_text
 
+_FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
+
 
 def key(source: Source, names: tuple[str, ...]) -> pl.Series:
     """The ids in one column, or in several as a Struct. None may be empty."""
@@ -19,7 +21,17 @@ def key(source: Source, names: tuple[str, ...]) -> pl.Series:
                 f"{source.locate(rows[0], name)}: the id is empty{others}. Fill it in, or leave such rows "
                 "out with --where. A row of units or totals does not belong in the table."
             )
+        if source.from_file and source.frame[name].dtype == pl.String:
+            _refuse_failed_formulas(source, name)
     return source.frame[names[0]] if len(names) == 1 else source.frame[list(names)].to_struct()
+
+
+def _refuse_failed_formulas(source: Source, name: str) -> None:
+    ids = source.frame[name]
+    if ids.str.starts_with("#").any() and len(rows := ids.is_in(_FORMULA_ERRORS).arg_true()):
+        raise InputError(
+            f"{source.locate(rows[0], name)}: {shown(ids[rows[0]])} is a failed formula. Correct it."
+        )
 
 
 def _empty(ids: pl.Series, cleaned: bool) -> pl.Series | None:

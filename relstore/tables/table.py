@@ -29,3 +29,5 @@ class Table:
     directed: bool = False
     notes: tuple[str, ...] = ()
     layout: Layout = field(default_factory=Layout)
+    # The last rows of `frame` that are zeros only so that an entity with no values is listed.
+    placeholders: int = 0

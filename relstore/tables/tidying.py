@@ -13,7 +13,7 @@ from relstore.tables.columns import has_link_names
 from relstore.tables.layout import Layout, check_duplicates
 from relstore.tables.repeats import merge_repeats
 from relstore.tables.table import Table
-from relstore.tables.ties import link_table, merge_links, relation_table
+from relstore.tables.ties import link_table, merge_links, relation_table, with_idle_entities
 from relstore.tables.where import matching_rows
 
 
@@ -48,12 +48,17 @@ def combine(stored: Table, added: Table, duplicates: str | None) -> Table:
 
     if stored.kind == "attributes":
         frame, merged = one_row_per_id(_stack_attributes(old, new), duplicates, locate)
-    elif stored.kind == "links":
-        frame, merged = merge_links(pl.concat([old, new]), stored.directed, duplicates, locate)
     else:
-        frame, merged = merge_repeats(pl.concat([old, new]), duplicates, locate)
+        # A placeholder is no value: it must neither clash with a stored one nor replace it.
+        real = new.height - added.placeholders
+        rows, links = pl.concat([old, new.head(real)]), stored.kind == "links"
+        if links:
+            frame, merged = merge_links(rows, stored.directed, duplicates, locate)
+        else:
+            frame, merged = merge_repeats(rows, duplicates, locate)
+        frame, _ = with_idle_entities(frame, new.slice(real), one_mode=links)
     notes = (*added.notes, *merged, f"The table now has {count(frame.height, 'row')}.")
-    return replace(stored, frame=frame, notes=notes)
+    return replace(stored, frame=frame, notes=notes, placeholders=0)
 
 
 def _check_alike(stored: Table, added: Table) -> None:

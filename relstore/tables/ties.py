@@ -7,7 +7,7 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.files import Source
-from relstore.files.source import count, listed, shown
+from relstore.files.source import count, listed
 from relstore.files.text import id_text
 from relstore.tables.columns import LINK_ROLES, RELATION_ROLES, data_columns, pair_columns
 from relstore.tables.ids import key, lookalike_note
@@ -28,16 +28,16 @@ def relation_table(source: Source, layout: Layout) -> Table:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
     cells, layout = wide_cells(source, layout) if layout.wide else _long_cells(source, layout, RELATION_ROLES)
     present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
-    frame, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
-    frame, kept = _with_idle_entities(frame, blank, one_mode=False)
-    read = f"Read {count(frame.height, 'value')} from {source.label}"
+    ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
+    frame, kept = with_idle_entities(ties, blank, one_mode=False)
+    read = f"Read {count(ties.height, 'value')} from {source.label}"
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
         objects, settings = (frame[role].unique(maintain_order=True) for role in RELATION_ROLES[:2])
         read += f": {count(len(objects), 'object')}, {count(len(settings), 'setting')}"
         lookalikes = lookalike_note(objects, "object") + lookalike_note(settings, "setting")
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
-    return Table("relation", frame, layout.mode_pair(), False, notes, layout)
+    return Table("relation", frame, layout.mode_pair(), False, notes, layout, frame.height - ties.height)
 
 
 def link_table(source: Source, layout: Layout) -> Table:
@@ -50,16 +50,18 @@ def link_table(source: Source, layout: Layout) -> Table:
     if loops.any():
         cells = cells.keep(~loops).noting(f"Dropped {count(int(loops.sum()), 'self-link')}.")
     present, blank = _split_absent(cells, "row")
-    frame, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
-    frame, kept = _with_idle_entities(frame, oriented(blank, layout.directed), one_mode=True)
-    read = f"Read {count(frame.height, 'directed link' if layout.directed else 'link')} from {source.label}"
+    ties, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
+    frame, kept = with_idle_entities(ties, oriented(blank, layout.directed), one_mode=True)
+    read = f"Read {count(ties.height, 'directed link' if layout.directed else 'link')} from {source.label}"
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
         ids = pl.concat([frame["source"], frame["target"]]).unique(maintain_order=True)
         read += f": {count(len(ids), 'object')}"
         lookalikes = lookalike_note(ids, "object")
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
-    return Table("links", frame, (layout.mode or "object",), layout.directed, notes, layout)
+    return Table(
+        "links", frame, (layout.mode or "object",), layout.directed, notes, layout, frame.height - ties.height
+    )
 
 
 def merge_links(
@@ -105,13 +107,7 @@ def _long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> 
     else:
         values = pl.repeat(1.0, rows.frame.height, dtype=pl.Float64, eager=True)
     cells = replace(rows, frame=pl.DataFrame(dict(zip(roles, (*ids, values), strict=True))))
-    if value:
-        cells, doubtful = without_margins(cells)
-        for role, name in doubtful:
-            cells = cells.noting(
-                f"Kept the {role} {shown(name)}: its values are not the totals of the others."
-            )
-    return cells, layout
+    return without_margins(cells), layout
 
 
 def _one_id_type(frame: pl.DataFrame) -> pl.DataFrame:
@@ -141,7 +137,7 @@ def _split_absent(cells: Source, noun: str) -> tuple[Source, pl.DataFrame]:
     return cells.keep(values.is_not_null()).noting(note), cells.frame.filter(values.is_null())
 
 
-def _with_idle_entities(
+def with_idle_entities(
     frame: pl.DataFrame, blank: pl.DataFrame, one_mode: bool
 ) -> tuple[pl.DataFrame, list[str]]:
     """Add a zero for each entity that has only absent cells, so that it is still listed."""

@@ -17,7 +17,7 @@ TOTAL_WORDS = sorted(
 
 
 def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
-    """Drop the rows of a long table that say Total in one id column and leave another one empty."""
+    """Drop the rows of a long table that say Total and leave an id column empty."""
     columns = [source.frame[name] for name in dict.fromkeys(ids)]
     if not source.from_file or not any(column.has_nulls() for column in columns):
         return source
@@ -35,26 +35,29 @@ def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
     )
 
 
-def without_margins(cells: Source) -> tuple[Source, list[tuple[str, str]]]:
+def without_margins(cells: Source) -> Source:
     """Drop the entities that are named like totals and whose values are the sums of the others.
 
-    `cells` holds (id, id, value). Also returns the (column, id) of those so named that do not add up.
+    `cells` holds (id, id, value). One that does not add up is kept, and a note says so: Total is also a firm.
     """
-    doubtful = []
     first, second, _ = cells.frame.columns
     for role, across in ((first, second), (second, first)):
         ids = cells.frame[role]
         if not cells.from_file or ids.dtype != pl.String:
             continue
         for name in ids.filter(ids.is_in(TOTAL_WORDS)).unique(maintain_order=True):
-            if adds_up(cells.frame, role, across, name):
+            if adds_up(cells.frame, role, across, name) or _is_grand_total(cells.frame, role, name):
                 cells = cells.keep(cells.frame[role] != name)
-                cells = cells.noting(
-                    f"Skipped the {role} {shown(name)}, which holds the totals of the others."
-                )
+                cells = cells.noting(f"Skipped the {role} {shown(name)}, which holds totals.")
             else:
-                doubtful.append((role, name))
-    return cells, doubtful
+                cells = cells.noting(f"Kept the {role} {shown(name)}: it is not the sum of the others.")
+    return cells
+
+
+def _is_grand_total(frame: pl.DataFrame, role: str, name: str) -> bool:
+    """Whether an entity has one row, which holds the sum of the whole table."""
+    whole = frame.with_columns(pl.lit(0).alias("table"))
+    return (frame[role] == name).sum() == 1 and adds_up(whole, role, "table", name)
 
 
 def adds_up(frame: pl.DataFrame, role: str, across: str, name: str) -> bool:

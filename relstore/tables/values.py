@@ -12,7 +12,9 @@ from relstore.tables.layout import Layout
 
 Locate = Callable[[int], str]
 
-ABSENT = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
+ABSENT = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
+# These stand for an empty cell too, but in a column of codes they may well be codes.
+DASHES = ["-", "–", "—", ".", "none"]
 MARKS = dict.fromkeys(["x", "×", "✓", "✔", "yes", "true"], 1.0) | dict.fromkeys(["no", "false"], 0.0)
 
 
@@ -62,7 +64,7 @@ def _from_text(cells: pl.Series, decimal: str | None, semicolons: bool, locate: 
         return values
     # The slow rules run once for each distinct text.
     texts = cells.unique(maintain_order=True)
-    texts = texts.filter(~is_absent(texts))
+    texts = texts.filter(~is_absent(texts) & ~texts.str.to_lowercase().is_in(DASHES))
     marks = (
         texts.str.strip_chars()
         .str.to_lowercase()
@@ -85,16 +87,17 @@ def _agreed_reading(
     unreadable = pl.DataFrame(readings).select(pl.all_horizontal(pl.all().is_null())).to_series()
     if unreadable.any():
         raise InputError(
-            f"{place(unreadable)} is not a number. Correct it, leave the cell empty, or map codes to numbers "
-            "with --recode. If the column holds no values, name the right ones (see relstore ingest --help)."
+            f"{place(unreadable)} is not a number. Correct it, leave the cell empty, or map codes to "
+            "numbers with --recode. If the column is not one of values, name the right one with --value "
+            "(with --wide: --object and --setting)."
         )
     if len(readings) == 1:
         return next(iter(readings.values()))
     point, comma = readings["."], readings[","]
     if point.has_nulls() and comma.has_nulls():
         raise InputError(
-            f"{place(point.is_null())} has a decimal comma, but {place(comma.is_null())} has a decimal point. "
-            "Write all the numbers one way."
+            f"{place(point.is_null())} has a decimal comma, but {place(comma.is_null())} has a decimal "
+            "point. Write all the numbers one way."
         )
     differ = (point != comma).fill_null(False)
     has_comma = texts.str.contains(",", literal=True)

@@ -11,18 +11,19 @@ from relstore.files.source import listed
 from relstore.files.text import name_key
 from relstore.tables.values import is_absent, read_numbers
 
-_TEXT_FUNCTIONS = {
-    "length",
-    "len",
-    "strlen",
-    "lower",
-    "upper",
-    "trim",
-    "left",
-    "right",
-    "substr",
-    "substring",
+Node = dict[str, Any]
+
+_PARSE = "select json_serialize_sql(?)"
+_UNPARSE = "select json_deserialize_sql(?)"
+_EQUALITIES = {
+    "COMPARE_EQUAL",
+    "COMPARE_NOTEQUAL",
+    "COMPARE_IN",
+    "COMPARE_NOT_IN",
+    "COMPARE_DISTINCT_FROM",
+    "COMPARE_NOT_DISTINCT_FROM",
 }
+_TEXT_FUNCTIONS = {"length", "len", "lower", "upper", "trim", "left", "right", "substr", "substring", "||"}
 
 
 class _Stream:
@@ -43,27 +44,26 @@ def filter_rows(frame: pl.DataFrame, where: str) -> pl.DataFrame:
 def matching_rows(frame: pl.DataFrame, where: str, decimal: str = ".") -> pl.Series:
     """Which rows meet the condition.
 
-    A text column that holds only numbers is compared as numbers, unless the condition treats it as text.
+    A text column of numbers is compared as numbers, except where the condition treats it as text.
     """
     import duckdb
 
     with duckdb.connect(config={"enable_external_access": False}) as connection:
         try:
-            condition = duckdb.SQLExpression(where)
-            tree = connection.execute("select json_serialize_sql(?)", [f"select {where}"]).fetchall()[0][0]
-            uses = list(_column_uses(json.loads(tree), False))
-            named = {name for name, _ in uses}
-            textual = {name for name, as_text in uses if as_text}
-            columns = [column for column in frame if name_key(column.name) in named] or frame.get_columns()
-            typed = [c if name_key(c.name) in textual else _as_numbers(c, decimal) for c in columns]
-            connection.register("rows", _Stream(pl.DataFrame(typed)))
-            mask = pl.DataFrame(connection.table("rows").select(condition)).to_series()
+            connection.execute("set enable_progress_bar = false")
+            # Parsing it alone first refuses anything but a single expression.
+            duckdb.SQLExpression(where)
+            tree = json.loads(connection.execute(_PARSE, [f"select {where}"]).fetchall()[0][0])
+            typing = _Typing(frame, decimal)
+            typing.rewrite(tree)
+            query = connection.execute(_UNPARSE, [json.dumps(tree)]).fetchall()[0][0]
+            connection.register("rows", _Stream(typing.columns()))
+            mask = pl.DataFrame(connection.sql(f"{query} from rows")).to_series()
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             reason = str(error).partition("\n")[0].removeprefix("got external error: ")
             raise OptionError(
                 f"--where {where!r} failed: {reason!r}. The columns are {listed(frame.columns, 30)}. "
-                "Put text, and ids in a column that is not all numbers, in 'single quotes'; "
-                'put a column name with spaces in "double quotes".'
+                "Put text in 'single quotes', and a column name with spaces in \"double quotes\"."
             ) from None
     if mask.dtype != pl.Boolean or len(mask) != frame.height:
         raise OptionError(
@@ -72,18 +72,65 @@ def matching_rows(frame: pl.DataFrame, where: str, decimal: str = ".") -> pl.Ser
     return mask.fill_null(False)
 
 
-def _column_uses(node: Any, as_text: bool) -> Iterator[tuple[str, bool]]:
-    """Each column in a parsed query, and whether it stands beside quoted text or in a text function."""
-    if isinstance(node, dict) and node.get("class") == "COLUMN_REF":
-        yield name_key(node["column_names"][-1]), as_text
-        return
-    if isinstance(node, dict) and "class" in node:
-        as_text = node.get("function_name") in _TEXT_FUNCTIONS or any(map(_is_text, _operands(node)))
-    for child in _operands(node):
-        yield from _column_uses(child, as_text)
+class _Typing:
+    """Points each use of a text column in a parsed condition at its text or at its numbers."""
+
+    def __init__(self, frame: pl.DataFrame, decimal: str) -> None:
+        self._frame, self._decimal = frame, decimal
+        self._names = {name_key(name): name for name in frame.columns}
+        self._used: dict[str, pl.Series] = {}
+
+    def columns(self) -> pl.DataFrame:
+        """The columns that the rewritten condition needs."""
+        return pl.DataFrame(self._used) if self._used else self._frame[:, :1]
+
+    def rewrite(self, node: Node) -> None:
+        operands = list(_operands(node))
+        for operand in operands:
+            if operand["class"] == "COLUMN_REF":
+                self._choose(operand, node, [other for other in operands if other is not operand])
+            else:
+                self.rewrite(operand)
+
+    def _choose(self, use: Node, parent: Node, others: list[Node]) -> None:
+        given = use["column_names"][0]
+        name = given if given in self._frame.columns else self._names.get(name_key(given))
+        if name is None:
+            return
+        column, alias = self._frame[name], f"{name} [{self._frame.get_column_index(name) + 1}]"
+        if column.dtype == pl.String and not _wants_text(parent, others):
+            numbers = self._used.get(f"{alias} as number")
+            column = _as_numbers(column, self._decimal) if numbers is None else numbers
+            if column.dtype != pl.String:
+                alias += " as number"
+            elif parent.get("type") in _EQUALITIES:
+                # Among ids that are not all numbers, 99910 can only mean '99910'.
+                for other in others:
+                    if _literal_kind(other) in ("INTEGER", "NUMERIC"):
+                        other["literal"]["kind"] = "STRING"
+        self._used[alias] = column
+        use["column_names"][0] = alias
 
 
-def _operands(node: Any) -> Iterator[dict[str, Any]]:
+def _wants_text(parent: Node, others: list[Node]) -> bool:
+    if parent.get("class") == "CAST":
+        return parent.get("type_expr", {}).get("type_name", "").upper() in (
+            "VARCHAR",
+            "TEXT",
+            "STRING",
+            "DATE",
+        )
+    quoted = any(_literal_kind(other) == "STRING" for other in others)
+    if parent.get("type") in _EQUALITIES:
+        return quoted or all(other["class"] == "COLUMN_REF" for other in others)
+    return parent.get("class") == "FUNCTION" and (quoted or parent["function_name"] in _TEXT_FUNCTIONS)
+
+
+def _literal_kind(node: Node) -> str | None:
+    return node.get("literal", {}).get("kind")
+
+
+def _operands(node: Any) -> Iterator[Node]:
     """The expressions directly below a node."""
     children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
     for child in children:
@@ -91,10 +138,6 @@ def _operands(node: Any) -> Iterator[dict[str, Any]]:
             yield child
         else:
             yield from _operands(child)
-
-
-def _is_text(node: dict[str, Any]) -> bool:
-    return node["class"] == "CONSTANT" and '"VARCHAR"' in json.dumps(node)
 
 
 def _as_numbers(column: pl.Series, decimal: str) -> pl.Series:
