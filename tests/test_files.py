@@ -65,6 +65,7 @@ FORMS = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaces": CLEAN.replace(",", " , "),
     "space before quotes": CLEAN.replace(",chess club", ', "chess club"'),
+    "spaces around quotes": CLEAN.replace(",chess club,", ', "chess club" ,'),
     "header case": CLEAN.replace("object,setting,value", "Object ,SETTING, Value"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "title": "Clubs, by member\n\n" + CLEAN,

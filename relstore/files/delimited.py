@@ -86,7 +86,8 @@ def _separator(sample: bytes, label: str) -> str:
 
 
 def _rows(data: bytes, separator: str, label: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    padding = re.compile(rf'(?<!")" +(?=[{separator}\r\n]|$)')
+    lines = (padding.sub('"', line) for line in io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""))
     number = 0
     try:
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):

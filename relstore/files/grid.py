@@ -32,7 +32,7 @@ def find_header(grid: pl.DataFrame, label: str) -> int:
     filled = [index for index, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"{label} is empty. Check the export that made it.")
-    for index in filled:
+    for index in filled[:20]:
         names = {name_key(cell) for cell in rows[index] if cell}
         if any(known <= names for known in _KNOWN_HEADERS):
             # Below rows that are just as full, and not set apart from them, these words are ids.

@@ -109,7 +109,7 @@ def _stacked(sources: list[Source]) -> Source:
     for name in first.frame.columns:
         dtypes = {frame.schema[name] for frame in frames}
         if len(dtypes) > 1 and not all(dtype.is_integer() for dtype in dtypes):
-            frames = [frame.with_columns(id_text(frame[name])) for frame in frames]
+            frames = [frame.with_columns(id_text(frame.get_column(name))) for frame in frames]
     parts, positions, start = [], [], 0
     for source in sources:
         parts.append(replace(source.parts[0], start=start))
@@ -130,7 +130,7 @@ def _aligned(source: Source, first: Source) -> pl.DataFrame:
     """The columns of a further file, in the order and spelling of the first file's."""
     wanted = first.frame.columns
     if sorted(source.frame.columns) == sorted(wanted):
-        return source.frame[wanted]
+        return pl.DataFrame([source.frame.get_column(name) for name in wanted])
     columns = {name_key(column.name): column for column in source.frame}
     if len(columns) != source.frame.width or sorted(columns) != sorted(map(name_key, wanted)):
         raise InputError(

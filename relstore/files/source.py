@@ -6,6 +6,8 @@ from itertools import islice
 
 import polars as pl
 
+from relstore.errors import InputError
+
 
 @dataclass(frozen=True)
 class Part:
@@ -31,6 +33,11 @@ class Source:
     repeated: frozenset[str] = frozenset()
     # The position at which each remaining row was read; None while no row has been dropped.
     positions: pl.Series | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.frame.columns:
+            if name.startswith("^") and name.endswith("$"):
+                raise InputError(f"{self.label}: rename the column {shown(name)}; it reads as a pattern.")
 
     @property
     def label(self) -> str:

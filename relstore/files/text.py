@@ -16,7 +16,9 @@ def id_text_expr(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
     inside a field gets a backslash before it, so distinct keys have distinct texts.
     """
     if isinstance(dtype, pl.Struct):
-        fields = [_escaped(expr.struct[place], field.dtype) for place, field in enumerate(dtype.fields)]
+        # Polars would take a field called * for a pattern.
+        plain = expr.struct.rename_fields([str(place) for place in range(len(dtype.fields))]).struct
+        fields = [_escaped(plain.field(str(place)), field.dtype) for place, field in enumerate(dtype.fields)]
         return pl.concat_str(fields, separator="|")
     if isinstance(dtype, pl.List | pl.Array):
         items = expr.arr.to_list() if isinstance(dtype, pl.Array) else expr

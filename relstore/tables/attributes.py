@@ -30,9 +30,11 @@ def attribute_table(source: Source, layout: Layout) -> Table:
             "Add a line such as id,label on top. If that row is the header, name the id column with --id."
         )
     ids = ids or (columns[0],)
-    others = [source.frame[name] for name in columns if name not in ids or len(ids) > 1]
+    others = [source.frame.get_column(name) for name in columns if name not in ids or len(ids) > 1]
     if not others:
         raise InputError(f"{source.label} has no columns beside the id {listed(ids)}. Add the attributes.")
+    if any(column.dtype == pl.Object for column in others):
+        raise InputError(f"{source.label} has a column of Python objects. Convert it to text or numbers.")
     others, renamed = _distinctly_named(others)
     if source.from_file:
         others = [_typed(column, layout.decimal or ("," if source.semicolons else ".")) for column in others]

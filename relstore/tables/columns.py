@@ -108,7 +108,7 @@ def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str
 
 def recurs(source: Source, names: list[str]) -> bool:
     """Whether one of these column names is also a cell below them, which suggests that it is data."""
-    columns = [source.frame[name] for name in names]
+    columns = [source.frame.get_column(name) for name in names]
     return any(column.is_in(names).any() for column in columns if column.dtype == pl.String)
 
 

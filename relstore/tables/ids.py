@@ -12,22 +12,23 @@ _FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "
 
 def key(source: Source, names: tuple[str, ...]) -> pl.Series:
     """The ids in one column, or in several as a Struct. None may be empty."""
-    for name in names:
-        empty = _empty(source.frame[name], source.from_file)
+    columns = [source.frame.get_column(name) for name in names]
+    for column in columns:
+        empty = _empty(column, source.from_file)
         if empty is not None and empty.any():
             rows = empty.arg_true()
             others = f" (and in {count(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
             raise InputError(
-                f"{source.locate(rows[0], name)}: the id is empty{others}. Fill it in, or leave such rows "
-                "out with --where. A row of units or totals does not belong in the table."
+                f"{source.locate(rows[0], column.name)}: the id is empty{others}. Fill it in, or leave such "
+                "rows out with --where. If the row holds units or totals, delete it."
             )
-        if source.from_file and source.frame[name].dtype == pl.String:
-            _refuse_failed_formulas(source, name)
-    return source.frame[names[0]] if len(names) == 1 else source.frame[list(names)].to_struct()
+        if source.from_file and column.dtype == pl.String:
+            _refuse_failed_formulas(source, column.name)
+    return columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct()
 
 
 def _refuse_failed_formulas(source: Source, name: str) -> None:
-    ids = source.frame[name]
+    ids = source.frame.get_column(name)
     if ids.str.starts_with("#").any() and len(rows := ids.is_in(_FORMULA_ERRORS).arg_true()):
         raise InputError(
             f"{source.locate(rows[0], name)}: {shown(ids[rows[0]])} is a failed formula. Correct it."

@@ -85,7 +85,7 @@ def _stack_attributes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     spelling = {name_key(name): name for name in old.columns}
     new = new.rename({name: spelling.get(name_key(name), name) for name in new.columns})
     for name in set(old.columns) & set(new.columns):
-        before, after = old[name], new[name]
+        before, after = old.get_column(name), new.get_column(name)
         if not after.count():
             new = new.with_columns(after.cast(before.dtype))
         elif before.dtype != after.dtype and not (before.dtype.is_numeric() and after.dtype.is_numeric()):

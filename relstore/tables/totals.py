@@ -18,7 +18,7 @@ TOTAL_WORDS = sorted(
 
 def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
     """Drop the rows of a long table that say Total and leave an id column empty."""
-    columns = [source.frame[name] for name in dict.fromkeys(ids)]
+    columns = [source.frame.get_column(name) for name in dict.fromkeys(ids)]
     if not source.from_file or not any(column.has_nulls() for column in columns):
         return source
     cells = pl.DataFrame({str(place): column for place, column in enumerate(columns)})

@@ -97,7 +97,7 @@ class _Typing:
         name = given if given in self._frame.columns else self._names.get(name_key(given))
         if name is None:
             return
-        column, alias = self._frame[name], f"{name} [{self._frame.get_column_index(name) + 1}]"
+        column, alias = self._frame.get_column(name), f"{name} [{self._frame.get_column_index(name) + 1}]"
         if column.dtype == pl.String and not _wants_text(parent, others):
             numbers = self._used.get(f"{alias} as number")
             column = _as_numbers(column, self._decimal) if numbers is None else numbers

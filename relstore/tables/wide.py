@@ -23,7 +23,7 @@ _REMARKS = re.compile(r"notes?|remarks?|comments?|e-?mail|address|description", 
 
 def wide_cells(source: Source, layout: Layout) -> tuple[Source, Layout]:
     """One row of (object, setting, value) for each cell, with a null value where it is blank."""
-    objects = find(source, layout.object, "object") or by_name(source, "object") or _id_column(source, layout)
+    objects = find(source, layout.object, "object") or _id_column(source, layout)
     settings = find(source, layout.setting, "setting") or _setting_columns(source, objects)
     used = {*objects, *settings}
     unused = [name for name in data_columns(source) if name not in used]
@@ -31,7 +31,7 @@ def wide_cells(source: Source, layout: Layout) -> tuple[Source, Layout]:
     source = source.noting(note + (f" Not used: {listed(unused)}." if unused else ""))
     source = _label_last_row(source, objects)
     height = source.frame.height
-    columns = [source.frame[name] for name in settings]
+    columns = [source.frame.get_column(name) for name in settings]
     if (
         all(column.dtype.is_numeric() or column.dtype == pl.Boolean for column in columns)
         and not layout.recode
@@ -60,6 +60,8 @@ def _id_column(source: Source, layout: Layout) -> Names:
             f"{source.label} seems to have no header: its first row begins with numbers. Add a row of "
             "setting names on top, and a column of ids. If they are there, name that column with --object."
         )
+    if not _holds_names(columns[0]) and (standard := by_name(source, "object")):
+        return standard
     if not layout.recode and not _holds_names(columns[0]):
         named = [c.name for c in columns if not _REMARKS.fullmatch(c.name) and _holds_names(c)]
         counted = data_columns(source)[0] != columns[0].name
@@ -77,7 +79,7 @@ def _holds_names(column: pl.Series) -> bool:
 
 
 def _setting_columns(source: Source, objects: Names) -> Names:
-    columns = [source.frame[name] for name in data_columns(source) if name not in objects]
+    columns = [source.frame.get_column(name) for name in data_columns(source) if name not in objects]
     names = tuple(
         c.name for c in columns if not (_REMARKS.fullmatch(c.name) and _holds_names(c.drop_nulls()))
     )
@@ -85,7 +87,7 @@ def _setting_columns(source: Source, objects: Names) -> Names:
         raise InputError(f"{source.label} has no columns beside the ids. Separate cells by , ; | or tabs.")
     for name in names:
         if name in source.unnamed:
-            row = source.frame[name].is_not_null().arg_max() or 0
+            row = source.frame.get_column(name).is_not_null().arg_max() or 0
             raise InputError(f"{source.locate(row, name)}: this column has no name. Name it, or delete it.")
     if source.repeated:
         raise InputError(
@@ -97,7 +99,7 @@ def _setting_columns(source: Source, objects: Names) -> Names:
 
 def _label_last_row(source: Source, objects: Names) -> Source:
     """A last row with no id may be totals. Under that name it is checked like any other."""
-    ids = source.frame[objects[0]]
+    ids = source.frame.get_column(objects[0])
     if source.from_file and len(objects) == 1 and ids.null_count() == 1 and ids[-1] is None:
         return replace(source, frame=source.frame.with_columns(id_text(ids).fill_null(_NO_LABEL)))
     return source
