@@ -80,7 +80,7 @@ def shown(value: object) -> str:
 def listed(values: Iterable[object], limit: int = 12) -> str:
     """The first few of `values` for a message."""
     first = list(islice(values, limit + 1))
-    return ", ".join(shown(value) for value in first[:limit]) + (", ..." if len(first) > limit else "")
+    return ", ".join(shown(value) for value in first[:limit]) + (" and more" if len(first) > limit else "")
 
 
 def count(number: int, noun: str) -> str:

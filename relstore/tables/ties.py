@@ -103,9 +103,8 @@ def _long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> 
         raise InputError(f"{source.label} has totals but no data. Check the export that made it.")
     ids = key(rows, first), key(rows, second)
     if value:
-        values = parse_values(
-            rows.frame.get_column(value[0]), rows, layout, lambda row: rows.locate(row, value[0])
-        )
+        column = rows.frame.get_column(value[0])
+        values = parse_values(column, rows, layout, lambda row: rows.locate(row, column.name))
     else:
         values = pl.repeat(1.0, rows.frame.height, dtype=pl.Float64, eager=True)
     cells = replace(rows, frame=pl.DataFrame(dict(zip(roles, (*ids, values), strict=True))))

@@ -17,7 +17,7 @@ from relstore.tables.totals import TOTAL_WORDS, adds_up, without_margins
 from relstore.tables.values import MARKS, is_absent, parse_values, read_numbers
 
 _NO_LABEL = "(no id)"
-_TOTAL_INSIDE = re.compile(r"\b(totals?|sum|count)\b", re.IGNORECASE)
+_TOTAL_INSIDE = re.compile(r"\b(totals?|sum)\b", re.IGNORECASE)
 _REMARKS = re.compile(r"notes?|remarks?|comments?|e-?mail|address|description", re.IGNORECASE)
 
 
