@@ -5,6 +5,7 @@ import random
 from collections import defaultdict
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -276,3 +277,10 @@ def test_distinct_keys_have_distinct_texts():
     pieces = ["", "a", "|", "\\", "a|", "|a", "\\|", "a\\", "||"]
     keys = pl.Series([{"a": first, "b": second} for first in pieces for second in pieces])
     assert id_text(keys).n_unique() == len(keys)
+
+
+def test_merging_leaves_the_callers_frame_alone():
+    values = np.array([2.0, 3.0])
+    frame = pl.DataFrame({"object": "a", "setting": "x", "value": values})
+    assert tidy(from_frame(frame), Layout(duplicates="sum")).frame.rows() == [("a", "x", 5)]
+    assert frame["value"].to_list() == values.tolist() == [2, 3]

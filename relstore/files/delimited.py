@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -24,23 +25,27 @@ _LONE_CR = re.compile(rb"\r(?!\n)")
 
 def as_utf8(data: bytes, encoding: str | None, label: str) -> bytes:
     """The bytes of a text file as UTF-8 without a byte-order mark."""
-    if encoding is None and data.isascii() and b"\0" not in data[:2]:
-        return data
     try:
-        text = data.decode(encoding or "utf-8")
+        if encoding is not None:
+            data = data.decode(encoding).encode()
     except LookupError:
         raise OptionError(f"--encoding {encoding!r} is unknown. Try cp1252, latin-1 or utf-16.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise _wrong_encoding(f"{label}, row {line}", encoding) from None
-    if "\0" in text[:2]:
+    except UnicodeError:
+        raise _wrong_encoding(label, encoding) from None
+    if b"\0" in data[:2]:
         raise _wrong_encoding(label, encoding)
-    return (text.encode() if encoding else data).removeprefix(codecs.BOM_UTF8)
+    try:
+        # Checked in blocks, since the whole text as a string could be four times the file.
+        for _ in codecs.iterdecode(iter(partial(io.BytesIO(data).read, 1 << 20), b""), "utf-8"):
+            pass
+    except UnicodeError:
+        raise _wrong_encoding(label, encoding) from None
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _wrong_encoding(place: str, encoding: str | None) -> InputError:
+def _wrong_encoding(label: str, encoding: str | None) -> InputError:
     return InputError(
-        f"{place}: this is not {encoding or 'UTF-8'} text. Name the file's encoding with --encoding "
+        f"{label} is not {encoding or 'UTF-8'} text. Name the file's encoding with --encoding "
         "(cp1252 for Excel's CSV on Windows, utf-16 for its Unicode text), or save it as UTF-8."
     )
 

@@ -75,15 +75,10 @@ def clean_text(frame: pl.DataFrame) -> pl.DataFrame:
 def _cleaned(column: pl.Series) -> pl.Series:
     cell = pl.col("cell")
     cells = column.cast(pl.String).alias("cell").to_frame()
+    # Looking is much cheaper than rewriting, and most columns need nothing. Text below U+0300 is always NFC.
+    suspects = cells.lazy().filter(cell.str.contains(r"^\s|\s$|^$|[^\x00-\u02ff]")).unique().collect()
     stripped = cell.str.strip_chars()
-    # Looking is much cheaper than rewriting, and most columns need nothing.
-    needs = cells.lazy().select(
-        padded=((stripped.str.len_bytes() != cell.str.len_bytes()) | (cell == "")).any(),
-        accents=(cell.str.len_bytes() != cell.str.len_chars()).any(),
-    )
-    padded, accents = needs.collect().row(0)
-    if padded:
-        cells = cells.select(stripped).select(pl.when(cell != "").then(cell))
-    if accents:
-        cells = cells.select(cell.str.normalize("NFC"))
+    cleaned = suspects.select(pl.when(stripped != "").then(stripped.str.normalize("NFC")))
+    if not cleaned.equals(suspects):
+        cells = cells.select(cell.replace(suspects.to_series(), cleaned.to_series()))
     return cells.to_series().alias(column.name)

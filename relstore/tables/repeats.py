@@ -22,20 +22,21 @@ def merge_repeats(
     suspects = _suspects(frame[first], frame[second])
     if suspects is None:
         return frame, []
-    rows = frame.with_row_index("row")
-    pairs = rows.filter(suspects).group_by(first, second, maintain_order=True)
-    if rule is None:
-        clash = pl.col(value).n_unique() > 1 if equal_is_one else pl.len() > 1
-        clashes = pairs.agg("row", value, clash=clash).filter("clash")
-        if clashes.height:
-            raise _refusal(clashes, locate)
+    rows = frame.with_row_index("row").filter(suspects)
+    cell = pl.col(value)
     # Adding in sorted order makes the result the same for any order of rows.
-    values = pl.col(value).sort() if rule in ("sum", "mean") else pl.col(value)
-    merged = pairs.agg(pl.col("row").first(), _MERGES[rule or "last"](values))
-    overflows = merged.filter(pl.col(value).is_infinite())["row"]
+    merge = _MERGES[rule or "last"](cell.sort() if rule in ("sum", "mean") else cell)
+    clash = pl.lit(False) if rule else cell.min() != cell.max() if equal_is_one else pl.len() > 1
+    pairs = rows.group_by(first, second).agg(pl.col("row").min(), merge, clash=clash).sort("row")
+    if pairs["clash"].any():
+        clashes = pairs.filter("clash")
+        pair = rows.join(clashes.head(1), on=[first, second], how="semi").sort("row")
+        raise _refusal(pair, clashes.height, locate)
+    overflows = pairs.filter(cell.is_infinite())["row"]
     if len(overflows):
         raise InputError(f"{locate(overflows[0])}: this pair's values are too large to add. Scale them down.")
-    result = pl.concat([rows.filter(~suspects), merged.select(rows.columns)]).sort("row").drop("row")
+    values = frame[value].clone().scatter(pairs["row"], pairs[value])
+    result = frame.with_columns(values).filter((~suspects).scatter(pairs["row"], True))
     if result.height == frame.height:
         return frame, []
     how = f" by {rule}" if rule else ""
@@ -69,10 +70,12 @@ def _bounds(ids: pl.Series) -> tuple[int, int]:
     return (low, high) if isinstance(low, int) and isinstance(high, int) else (0, 0)
 
 
-def _refusal(clashes: pl.DataFrame, locate: Callable[[int], str]) -> InputError:
-    first, second, rows, values, _ = clashes.row(0)
-    other = next((place for place, value in enumerate(values) if value != values[0]), 1)
-    more = f" So do {count(clashes.height - 1, 'more pair')}." if clashes.height > 1 else ""
+def _refusal(pair: pl.DataFrame, pairs: int, locate: Callable[[int], str]) -> InputError:
+    """`pair` holds the (row, id, id, value) of the first of `pairs` repeated pairs."""
+    _, first, second, _ = pair.row(0)
+    rows, values = pair["row"], pair.to_series(3)
+    other = (values != values[0]).arg_max() or 1
+    more = f" The same goes for {count(pairs - 1, 'more pair')}." if pairs > 1 else ""
     return InputError(
         f"The pair ({shown(first)}, {shown(second)}) occurs more than once: with {values[0]:.15g} at "
         f"{locate(rows[0])} and with {values[other]:.15g} at {locate(rows[other])}.{more} "
