@@ -31,3 +31,5 @@ class Table:
     layout: Layout = field(default_factory=Layout)
     # The last rows of `frame` that are zeros only so that an entity with no values is listed.
     placeholders: int = 0
+    # For a stored table whose ids came as something other than text: each id column's distinct ids.
+    typed_ids: dict[int, pl.Series] = field(default_factory=dict)
