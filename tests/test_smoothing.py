@@ -87,6 +87,11 @@ def test_misleading_and_random_links_leave_the_content_alone(inside, degree):
     np.testing.assert_allclose(project(content, result.center, result.projection), content, atol=1e-6)
 
 
+def test_clustered_links_that_ignore_the_content_give_no_hops():
+    content, links, _ = planted(inside=0.95, signal=3)
+    assert smooth(np.random.default_rng(0).permutation(content), links, hops=None, seed=0).hops == 0
+
+
 def test_faint_content_goes_deeper_than_clear_content():
     faint, clear = (smooth(*planted(inside=0.9, signal=s)[:2], hops=None, seed=0).hops for s in (1, 4))
     assert faint > clear > 0

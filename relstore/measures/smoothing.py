@@ -71,7 +71,7 @@ def smooth(vectors: Array, links: sparse.csr_array, *, hops: int | None, seed: i
     links = sparse.csr_array(links / links.max(), dtype=np.float32)
     links = links + links.T
     if hops is None:
-        hops = _chosen_hops(_hidden_link_scores(content, links, seed))
+        hops = _chosen_hops(content, links, seed)
     return _smoothed(content, links, hops) if hops else unchanged
 
 
@@ -161,27 +161,42 @@ def _length(rows: Array) -> float:
     return float(np.linalg.norm(row_lengths(rows).astype(np.float64)))
 
 
-def _hidden_link_scores(content: _Content, links: sparse.csr_array, seed: int) -> Array:
-    """Depths by hidden links: how much more alike a link's ends are than chance, when smoothed without it."""
+def _chosen_hops(content: _Content, links: sparse.csr_array, seed: int) -> int:
+    """The fewest hops that bring nearly all of the best gain on hidden links, or 0 if links do not help."""
     pairs = sparse.triu(links, k=1, format="coo")
     # An end without content would gain from any hop, whatever the links are worth.
     testable = np.flatnonzero(content.present[pairs.row] & content.present[pairs.col])
-    folds = np.array_split(np.random.default_rng(seed).permutation(testable), _FOLDS)
-    scores = np.empty((MOST_HOPS + 1, 0), np.float32)
-    for fold in folds:
-        if scores.shape[1] >= min(_ENOUGH_HIDDEN, len(testable)):
-            break
-        hidden = fold[:_MOST_HIDDEN]
-        values = pairs.data.copy()
-        values[hidden] = 0
-        kept = sparse.csr_array((values, pairs.coords), shape=links.shape)
-        kept = kept + kept.T
-        directions, _, weights = _shared_directions(content, kept)
-        leading = (content.whitening[:, None] * directions * weights)[:, -_TRIAL_DIMENSIONS:]
-        sums = islice(_running_sums(content.rows @ leading.astype(np.float32), _step(kept)), MOST_HOPS + 1)
-        sources, targets = pairs.row[hidden], pairs.col[hidden]
-        scores = np.hstack([scores, [_agreement(total[sources], total[targets]) for total in sums]])
-    return scores
+    if len(testable) < _FOLDS:
+        return 0
+    testable = np.random.default_rng(seed).permutation(testable)
+    # Clustered links predict each other from any content at all, so first ask if they join alike objects.
+    sample = testable[:_MOST_HIDDEN]
+    if not _beyond_luck(_agreement(content.rows[pairs.row[sample]], content.rows[pairs.col[sample]])):
+        return 0
+    folds = np.array_split(testable, _FOLDS)
+    folds = folds[: -(-_ENOUGH_HIDDEN // len(folds[0]))]
+    scores = np.hstack([_hidden_link_scores(content, pairs, fold[:_MOST_HIDDEN]) for fold in folds])
+    means = scores.mean(axis=1, dtype=np.float64)
+    best = int(means.argmax())
+    # Odds put a rise from 0.05 and a rise from 0.95 on one scale.
+    slight = means[best] * (1 - means[0]) <= _LEAST_ODDS_RATIO * means[0] * (1 - means[best])
+    if slight or not _beyond_luck(scores[best] - scores[0]):
+        return 0
+    gains = means - means[0]
+    return int(np.argmax(gains >= _ENOUGH_OF_GAIN * gains[best]))
+
+
+def _hidden_link_scores(content: _Content, pairs: sparse.coo_array, hidden: Array) -> Array:
+    """Depths by hidden links: how well a link's ends agree after smoothing over the other links."""
+    values = pairs.data.copy()
+    values[hidden] = 0
+    kept = sparse.csr_array((values, pairs.coords), shape=pairs.shape)
+    kept = kept + kept.T
+    directions, _, weights = _shared_directions(content, kept)
+    leading = (content.whitening[:, None] * directions * weights)[:, -_TRIAL_DIMENSIONS:]
+    sums = islice(_running_sums(content.rows @ leading.astype(np.float32), _step(kept)), MOST_HOPS + 1)
+    sources, targets = pairs.row[hidden], pairs.col[hidden]
+    return np.array([_agreement(total[sources], total[targets]) for total in sums])
 
 
 def _agreement(sources: Array, targets: Array) -> Array:
@@ -191,16 +206,5 @@ def _agreement(sources: Array, targets: Array) -> Array:
     return row_dots(sources - middle, targets - middle)
 
 
-def _chosen_hops(scores: Array) -> int:
-    """The fewest hops that bring nearly all of the best gain, or 0 if it is slight or could be luck."""
-    if scores.shape[1] < _FOLDS:
-        return 0
-    means = scores.mean(axis=1, dtype=np.float64)
-    best = int(means.argmax())
-    gains = means - means[0]
-    standard_error = (scores[best] - scores[0]).std() / scores.shape[1] ** 0.5
-    # Odds put a rise from 0.05 and a rise from 0.95 on one scale.
-    slight = means[best] * (1 - means[0]) <= _LEAST_ODDS_RATIO * means[0] * (1 - means[best])
-    if slight or gains[best] <= _LEAST_STANDARD_ERRORS * standard_error:
-        return 0
-    return int(np.argmax(gains >= _ENOUGH_OF_GAIN * gains[best]))
+def _beyond_luck(scores: Array) -> bool:
+    return bool(scores.mean() > _LEAST_STANDARD_ERRORS * scores.std() / len(scores) ** 0.5)
