@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, unit_rows
+from relstore.arrays import Array, principal_axes, row_dots, unit_rows
 
 _MOST_MEMORY = 20
 _LEAST_MEMORY = 4
 _HISTORY_CELLS = 30_000_000
 _LONGEST_ESCAPE = 30  # in plain steps
+_RESTART_AT = 3  # times the least residual so far: the history no longer describes this place
+_MINOR_AXES = (1e-10, 1e-2)  # mean square along an axis
 
 
 class Anderson:
@@ -20,6 +22,7 @@ class Anderson:
         self._overlaps = np.zeros((memory, memory))
         self._last: tuple[Array, Array] | None = None
         self._count = 0
+        self._least_residual = np.inf
         self.reach = 1.0  # length of the last step, in plain steps
 
     def step(self, state: Array, output: Array) -> Array:
@@ -30,8 +33,11 @@ class Anderson:
         output = output @ (left @ right).astype(output.dtype)
         flat, residual = output.ravel(), (output - state).ravel()
         last, self._last = self._last, (flat, residual)
-        if last is None:
+        size = max(float(np.sqrt(residual @ residual)), 1e-15)
+        if last is None or size > _RESTART_AT * self._least_residual:
+            self._count, self._least_residual = 0, size
             return output
+        self._least_residual = min(self._least_residual, size)
         slot = self._count % len(self._outputs)
         self._count += 1
         np.subtract(flat, last[0], out=self._outputs[slot])
@@ -40,28 +46,43 @@ class Anderson:
         used = len(residuals)
         self._overlaps[slot, :used] = self._overlaps[:used, slot] = residuals @ residuals[slot]
         overlaps = self._overlaps[:used, :used]
-        damping = np.diag(1e-6 * overlaps.diagonal() + 1e-30)
+        damping = np.diag((1e-6 if flat.dtype == np.float32 else 1e-10) * overlaps.diagonal() + 1e-30)
         weights = np.linalg.solve(overlaps + damping, residuals @ residual)
         step = residual - weights.astype(flat.dtype) @ self._outputs[:used]
-        self.reach = float(np.sqrt((step @ step) / max(residual @ residual, 1e-30)))
+        self.reach = float(np.sqrt(step @ step)) / size
         if step @ residual < 0:
             # Against the flow lies a fixed point that plain rounds move away from, so go the other way.
             step = residual - step * min(1.0, _LONGEST_ESCAPE / self.reach)
-        return unit_rows(state + step.reshape(state.shape))
+        return unit_rows(state + _sparing_growth(state, output - state, step.reshape(state.shape)))
 
-    def narrow(self, axes: Array) -> None:
-        """Carry the history over to a state that was multiplied by `axes`."""
+    def project(self, axes: Array) -> None:
+        """Carry the history over to a state that was multiplied by `axes`, in their precision."""
 
-        def project(flat: Array) -> Array:
+        def turned(flat: Array) -> Array:
             return (flat.reshape(-1, len(axes)) @ axes).ravel()
 
         for name in ("_outputs", "_residuals"):
             old = getattr(self, name)
-            new = np.empty((len(old), old.shape[1] // len(axes) * axes.shape[1]), old.dtype)
+            new = np.empty((len(old), old.shape[1] // len(axes) * axes.shape[1]), axes.dtype)
             for slot, difference in enumerate(old[: self._count]):
-                new[slot] = project(difference)
+                new[slot] = turned(difference)
             setattr(self, name, new)
         residuals = self._residuals[: self._count]
         self._overlaps[: len(residuals), : len(residuals)] = residuals @ residuals.T
         if self._last:
-            self._last = (project(self._last[0]), project(self._last[1]))
+            self._last = (turned(self._last[0]), turned(self._last[1]))
+
+
+def _sparing_growth(state: Array, residual: Array, step: Array) -> Array:
+    """`step`, without shrinking any faint axis that a plain round grows.
+
+    Losing such an axis is also a fixed point, of too low a rank, and extrapolation is drawn to it.
+    """
+    axes, energy = principal_axes(state)
+    minor = axes[:, (energy > _MINOR_AXES[0]) & (energy < _MINOR_AXES[1])].T
+    along = minor @ state.T
+    plain, taken = row_dots(along, minor @ residual.T), row_dots(along, minor @ step.T)
+    wrong = (plain > 0) & (taken < 0)
+    if not wrong.any():
+        return step
+    return step + (along.T * (wrong * (plain - taken) / row_dots(along, along))) @ minor

@@ -19,12 +19,14 @@ from relstore.solver.sweep import Solution, Sweep
 from relstore.threads import single_threaded_blas
 
 TOLERANCE = 1e-4  # a tenth of the promised 1e-3, because the distance is an estimate
+MAX_ROUNDS = 3000
 _THIN_WIDTH = 16
 _CHEAP_EXACT_WIDTH = 128
 _WIDEST_THIN = 256
 _ACCELERATE_BELOW = 1e-2  # until steps are this small, plain rounds pick the basin
+_FLOAT64_FROM_ROUND = 45  # a solve this slow needs differences that float32 cannot hold
 _DEAD = 1e-7  # mean square along an axis that no longer counts
-_PATIENCE = (1000, 20_000_000)  # most rounds, and most rounds × ties, spent on drift between parts
+_PATIENCE = (1000, 5_000_000)  # most rounds, and most rounds × ties, spent on drift between parts
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,14 @@ def solve_limit(
                 state = first.stream(state)[0]
             attempt = _iterate(sweep, state, components, width < exact, max_rounds, progress)
         wider = exact if affordable and 4 * width > min(exact, _WIDEST_THIN) else 2 * width
-        if not attempt.used_up or (wider != exact and (wider > _WIDEST_THIN or not fits(_memory(network, wider)))):
+        if not attempt.used_up or (
+            wider != exact and (wider > _WIDEST_THIN or not fits(_memory(network, wider)))
+        ):
             break
         width = wider
     converged = attempt.error <= TOLERANCE and not attempt.used_up
-    return Solution(
-        sweep.finish(_trimmed(attempt.state)),
+    return sweep.finish(
+        _trimmed(attempt.state).astype(sweep.dtype),
         rounds=attempt.rounds,
         converged=converged,
         exact=converged and not (fragmented and width < exact),
@@ -80,7 +84,8 @@ def _iterate(
     anderson: Anderson | None = None
     # Acceleration changes where disconnected parts come to rest, so small tables get plain rounds first.
     ties = int(sweep.network.ties(sweep.streamed).sum())
-    patience = min(_PATIENCE[0], _PATIENCE[1] // max(ties, 1)) if components.any() else 0
+    disconnected = components[sweep.network.ties_of(list(sweep.held)) > 0].any()
+    patience = min(_PATIENCE[0], _PATIENCE[1] // max(ties, 1)) if disconnected else 0
     in_large_part = np.flatnonzero(np.bincount(components)[components] >= 0.05 * len(components))
     judged = in_large_part[sample_rows(len(in_large_part), 20_000)]
     width = state.shape[1]
@@ -108,10 +113,12 @@ def _iterate(
                 continue
         elif within < 3e-3 and rounds % 4 == 0 and used_up(0.02 / width):
             return _Attempt(state, rounds, within, True)
-        if rounds % 3 == 0 and (axes := _living_axes(state)).shape[1] < state.shape[1]:
-            state = state @ axes
-            if anderson:
-                anderson.narrow(axes)
+        if rounds % 3 == 0:
+            axes = _living_axes(state).astype(np.float64 if rounds >= _FLOAT64_FROM_ROUND else state.dtype)
+            if axes.shape[1] < state.shape[1] or axes.dtype != state.dtype:
+                state = state @ axes
+                if anderson:
+                    anderson.project(axes)
     if not distance.informed:
         within = max(within, 2 * TOLERANCE)
     return _Attempt(state, rounds, float(min(within, 2)), within <= TOLERANCE and used_up(1e-6))

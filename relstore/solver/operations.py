@@ -48,7 +48,9 @@ class Part:
         cells = slice(matrix.indptr[first], matrix.indptr[last])
         starts = matrix.indptr[first : last + 1] - matrix.indptr[first]
         shape = (last - first, matrix.shape[1])
-        block = sparse.csr_array((matrix.data[cells].astype(dtype), matrix.indices[cells], starts), shape=shape)
+        block = sparse.csr_array(
+            (matrix.data[cells].astype(dtype), matrix.indices[cells], starts), shape=shape
+        )
         filled = block.nnz >= _DENSE_FROM * shape[0] * shape[1]
         return cls(block.toarray() if filled else block, Scales.of(margin, weight, dtype, rows))
 

@@ -15,10 +15,17 @@ from relstore.solver.sweep import Solution, Sweep
 DEFAULT_DIMENSIONS = 100
 _SKETCH_WIDTH = 32
 _COMPARED = 300
+_FEW_TIES = 500_000  # below this, more precise leading directions cost next to nothing
 
 
 def solve_rounds(
-    network: Network, rounds: int, *, dimensions: int | None, seed: int, blocks: BlocksFactory, progress: Progress
+    network: Network,
+    rounds: int,
+    *,
+    dimensions: int | None,
+    seed: int,
+    blocks: BlocksFactory,
+    progress: Progress,
 ) -> Solution:
     sweep = Sweep(network, network.modes[0], blocks)
     widths = exact_widths(sweep)
@@ -30,7 +37,7 @@ def solve_rounds(
         f"Pass --dimensions {min(DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
     )
     progress("Starting", None)
-    first = start(sweep, width, seed, iterations=3)
+    first = start(sweep, width, seed, iterations=8 if network.ties(sweep.streamed).sum() < _FEW_TIES else 3)
 
     def before_last_round(state: Array) -> Array:
         for done in range(1, rounds):
@@ -40,9 +47,11 @@ def solve_rounds(
 
     state, error = before_last_round(first), 0.0
     if width < exact:
-        ours, reference = (sweep.sample(s, _COMPARED) for s in (state, before_last_round(_whole(first, seed))))
+        ours, reference = (
+            sweep.sample(s, _COMPARED) for s in (state, before_last_round(_whole(first, seed)))
+        )
         error = float(np.abs(ours @ ours.T - reference @ reference.T).max())
-    return Solution(sweep.finish(state), rounds=rounds, converged=True, exact=width == exact, error=error)
+    return sweep.finish(state, rounds=rounds, converged=True, exact=width == exact, error=error)
 
 
 def _whole(leading: Array, seed: int) -> Array:

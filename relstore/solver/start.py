@@ -49,7 +49,9 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
         elif widths[mode] == exact[mode]:
             directions = _row_space(sweep, mode)
         else:
-            guess = np.random.default_rng(seed).standard_normal((size, min(size, widths[mode] + 4)), np.float32)
+            guess = np.random.default_rng(seed).standard_normal(
+                (size, min(size, widths[mode] + 4)), np.float32
+            )
             directions = _leading(_correlation(sweep, mode), guess.astype(sweep.dtype), iterations)
             if jitter:
                 # Too few directions mean that the table has low rank; the spare columns must still be there.

@@ -22,22 +22,10 @@ _FLOAT32_FROM_TIES = 20_000
 
 
 @dataclass(frozen=True)
-class Factors:
-    """The vectors after a round, in the order in which the modes were updated."""
-
+class Solution:
     vectors: dict[str, Array]
     firmness: dict[str, Array]
-    previous: dict[str, Array]  # the held modes as the round found them
-
-    def basis(self, mode: str, other: str) -> Array:
-        """The centred vectors of `other` from which those of `mode` were made."""
-        order = list(self.vectors)
-        return centered(self.previous[other] if order.index(other) > order.index(mode) else self.vectors[other])
-
-
-@dataclass(frozen=True)
-class Solution:
-    factors: Factors
+    previous: dict[str, Array]  # the held modes as the last round found them
     rounds: int
     converged: bool
     exact: bool
@@ -83,14 +71,20 @@ class Sweep:
         stride = max(self.network.sizes[self.streamed] // count, 1)
         return self.blocks.stack(operations.embed_some, (self._bases(state), stride))[0]
 
-    def finish(self, state: Array) -> Factors:
+    def finish(
+        self, state: Array, *, rounds: int, converged: bool, exact: bool, error: float | None
+    ) -> Solution:
         """One last round, keeping every mode."""
         vectors, firmness = self.stream(state)
         held, lengths = self._round(state)
-        return Factors(
+        return Solution(
             {self.streamed: vectors, **held},
             {self.streamed: firmness, **{mode: operations.firmness(*lengths[mode]) for mode in held}},
             {mode: state[rows] for mode, rows in self.held.items()},
+            rounds,
+            converged,
+            exact,
+            error,
         )
 
     def _bases(self, state: Array) -> list[Array]:
@@ -98,7 +92,7 @@ class Sweep:
 
     def _round(self, state: Array) -> tuple[dict[str, Array], dict[str, tuple[list[Array], list[Scales]]]]:
         *relayed, total = self.blocks.sum(operations.relay, self._bases(state))
-        mean = (total / self.network.sizes[self.streamed]).astype(self.dtype)
+        mean = (total / self.network.sizes[self.streamed]).astype(state.dtype)
         vectors = {mode: state[rows] for mode, rows in self.held.items()}
         lengths = {}
         for mode in self.held:
