@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from relstore.arrays import Array
-from relstore.matrices.relation import Relation
+from relstore.matrices.relation import Margin, Relation
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +44,63 @@ class Network:
 
     def rows_of(self, mode: str) -> sparse.csr_array:
         """Each entity's ties in all its relations, side by side."""
-        parts = [r.rows_of(mode) for r in self.touching(mode)]
-        return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+        return self.side_by_side(mode, [r.rows_of(mode) for r in self.touching(mode)])
+
+    def side_by_side(self, mode: str, parts: list[sparse.csr_array]) -> sparse.csr_array:
+        if len(parts) == 1:
+            return parts[0]
+        return sparse.hstack(
+            [r.weight * part for r, part in zip(self.touching(mode), parts, strict=True)], "csr"
+        )
+
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
+        """weights @ rows_of(mode), for a few rows of weights."""
+        return np.hstack([r.weight * r.group_sums(mode, weights) for r in self.touching(mode)])
+
+    def margin(self, mode: str) -> Margin:
+        relations = self.touching(mode)
+        return relations[0].margin(mode) if len(relations) == 1 else Margin.of(self.rows_of(mode))
 
     @cached_property
     def components(self) -> dict[str, Array]:
         """The connected part of each entity, numbered from 0, largest first."""
         starts = np.cumsum([0, *self.sizes.values()])
-        offsets = dict.fromkeys(self.sizes, 0) if self.one_mode else dict(zip(self.sizes, starts, strict=False))
+        offsets = (
+            dict.fromkeys(self.sizes, 0) if self.one_mode else dict(zip(self.sizes, starts, strict=False))
+        )
         total = self.relations[0].shape[0] if self.one_mode else int(starts[-1])
-        graphs = [_placed(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations]
+        graphs = [
+            _placed(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations
+        ]
         _, labels = connected_components(sum(graphs[1:], graphs[0]), directed=False)
         labels = largest_first(labels)
         return {mode: labels[offsets[mode] : offsets[mode] + size] for mode, size in self.sizes.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Links among one mode's entities, for a hybrid. The last rows may be objects that have no ties."""
+
+    mode: str
+    matrix: sparse.csr_array  # symmetric unless directed
+    directed: bool
+
+    def joined(self, components: dict[str, Array]) -> dict[str, Array]:
+        """The components of a network once these links join them."""
+        count = max(int(labels.max()) for labels in components.values()) + 1
+        own = components[self.mode]
+        extra = self.matrix.shape[0] - len(own)
+        before = {**components, self.mode: np.concatenate([own, count + np.arange(extra)])}
+        sources, targets = (before[self.mode][ends] for ends in self.matrix.tocoo().coords)
+        across = sources != targets
+        graph = sparse.coo_array(
+            (across[across], (sources[across], targets[across])), shape=(count + extra,) * 2
+        )
+        merged = connected_components(graph, directed=False)[1]
+        labels = largest_first(merged[np.concatenate(list(before.values()))])
+        return dict(
+            zip(before, np.split(labels, np.cumsum([len(part) for part in before.values()])), strict=False)
+        )
 
 
 def _placed(matrix: sparse.csr_array, row: int, column: int, total: int) -> sparse.csr_array:

@@ -84,6 +84,10 @@ class Relation:
         """The matrix with one row for each entity of `mode`."""
         return self.matrix if mode == self.row_mode else self._by_column
 
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
+        """weights @ rows_of(mode), for a few rows of weights."""
+        return (weights @ self.rows_of(mode)).toarray()
+
     def margin(self, mode: str) -> Margin:
         if mode not in self._margins:
             self._margins[mode] = Margin.of(self.rows_of(mode))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from relstore.arrays import Array, reciprocal, scale_rows, with_values
+from relstore.matrices.network import Network
+from relstore.matrices.relation import Relation
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,11 @@ class Weighting:
         values = values * self.column_factors[matrix.indices]
         lengths = np.sqrt(with_values(matrix, values * values) @ np.ones(matrix.shape[1]))
         return scale_rows(with_values(matrix, values), reciprocal(lengths))
+
+
+def weighted(network: Network, name: str) -> Network:
+    def apply(relation: Relation) -> Relation:
+        matrix = Weighting.fit(name, relation.matrix).apply(relation.matrix)
+        return relation if matrix is relation.matrix else replace(relation, matrix=matrix)
+
+    return replace(network, relations=tuple(map(apply, network.relations)))

@@ -1,0 +1,145 @@
+"""Ids as they came, and their row numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from relstore.arrays import Array
+from relstore.tables import id_text, id_text_expr
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """One mode's entities. Ids are matched and ordered by their text, so every interface agrees."""
+
+    values: pl.Series
+    text: pl.Series
+
+    @classmethod
+    def of(cls, values: pl.Series) -> Ids:
+        return cls(values.alias("id"), id_text(values).alias("id"))
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def take(self, rows: Array) -> Ids:
+        return Ids(self.values.gather(rows), self.text.gather(rows))
+
+    def followed_by(self, more: Ids) -> Ids:
+        if not len(more):
+            return self
+        text = pl.concat([self.text, more.text])
+        values = more.typed_like(self.values)
+        return Ids(pl.concat([self.values, values]) if values.dtype == self.values.dtype else text, text)
+
+    def as_they_came(self, originals: Sequence[pl.Series | None]) -> Ids:
+        """Text ids from a store, back in their first dtype if the `originals` cover them all."""
+        known = [ids for ids in originals if ids is not None]
+        if len({ids.dtype for ids in known}) != 1:
+            return self
+        typed = Ids.of(pl.concat(known).unique())
+        rows = typed.rows(self.text)
+        return typed.take(rows) if rows.min() >= 0 else self
+
+    def typed_like(self, example: pl.Series) -> pl.Series:
+        """The ids in the dtype of `example`, or as they are where that would change them."""
+        if self.values.dtype == example.dtype or example.dtype.is_nested():
+            return self.values
+        try:
+            cast = self.values.cast(example.dtype, strict=False)
+        except pl.exceptions.PolarsError:
+            return self.values
+        return cast if id_text(cast).equals(self.text) else self.values
+
+    @cached_property
+    def _as_enum(self) -> pl.Enum:
+        return pl.Enum(self.text)
+
+    def row_expr(self, ids: pl.Expr) -> pl.Expr:
+        """The row number of each id, or null."""
+
+        def lookup(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+            return id_text_expr(ids, dtype).cast(self._as_enum, strict=False).to_physical().cast(pl.Int32)
+
+        return ids.pipe_with_dtype(lookup)
+
+    def rows(self, ids: pl.Series) -> Array:
+        """The row number of each id, or -1."""
+        if len(ids) == 1:
+            row = self.text.index_of(id_text(ids)[0])
+            return np.array([-1 if row is None else row], np.int32)
+        return ids.alias("id").to_frame().select(self.row_expr(pl.col("id")).fill_null(-1))["id"].to_numpy()
+
+
+def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
+    """The distinct ids of all the columns, in order, and each column as row numbers."""
+    found = [_factorize(column) for column in columns]
+    each = [Ids.of(distinct) for distinct, _ in found]
+    ids, places = each[0], [np.arange(len(each[0]))]
+    for more in each[1:]:
+        rows = ids.rows(more.text).copy()
+        new = np.flatnonzero(rows < 0)
+        rows[new] = len(ids) + np.arange(len(new))
+        ids = ids.followed_by(more.take(new))
+        places.append(rows)
+    order = _natural_order(ids.text)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    return ids.take(order), [
+        ranks[place].take(codes) for place, (_, codes) in zip(places, found, strict=True)
+    ]
+
+
+def _natural_order(text: pl.Series) -> Array:
+    """Whole numbers by size, if all the ids are such; otherwise by text."""
+    numbers = text.cast(pl.Int64, strict=False)
+    if numbers.has_nulls():
+        return text.arg_sort().to_numpy()
+    return (
+        pl.DataFrame({"number": numbers, "text": text})
+        .select(pl.arg_sort_by("number", "text"))
+        .to_series()
+        .to_numpy()
+    )
+
+
+def _factorize(column: pl.Series) -> tuple[pl.Series, Array]:
+    """The distinct values, and where each row's value is among them."""
+    if column.dtype.is_integer() and column.dtype not in (pl.Int128, pl.UInt128, pl.UInt64) and len(column):
+        numbers = column.to_numpy()
+        least, most = int(numbers.min()), int(numbers.max())
+        if most - least < 8 * len(column):
+            offsets = np.subtract(numbers, least, dtype=np.intp)
+            present = np.zeros(most - least + 1, np.bool_)
+            present[offsets] = True
+            codes = np.cumsum(present, dtype=np.int32) - 1
+            return pl.Series(np.flatnonzero(present) + least).cast(column.dtype), codes.take(offsets)
+    return _factorize_by_hash(column, 0)
+
+
+def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
+    """Sorting hashes with the row number in their low bits is several times faster than a hash table."""
+    bits = np.uint64(max(len(column) - 1, 1).bit_length())
+    packed = column.hash(seed).to_numpy() >> bits << bits
+    packed |= np.arange(len(column), dtype=np.uint64)
+    packed.sort()
+    rows = (packed & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.uint32)
+    packed >>= bits
+    first = np.ones(len(column), np.bool_)
+    np.not_equal(packed[1:], packed[:-1], out=first[1:])
+    del packed
+    codes = np.empty(len(column), np.int32)
+    codes[rows] = np.cumsum(first, dtype=np.int32) - 1
+    distinct = column.gather(rows[first])
+    # What is left of two hashes can agree by chance. Those rows are numbered again.
+    clashes = column.ne_missing(distinct.gather(codes)).arg_true().to_numpy()
+    if len(clashes):
+        more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 1)
+        codes[clashes] = more_codes + len(distinct)
+        distinct = pl.concat([distinct, more])
+    return distinct, codes

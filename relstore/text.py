@@ -1,0 +1,37 @@
+"""Small pieces of wording that messages share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+# Control characters, line separators, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """`text` with anything that could steer a terminal spelled out, as in \\x1b."""
+    return _UNPRINTABLE.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    plural = (
+        noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + ("" if noun.endswith("s") else "s")
+    )
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def a_few(names: Sequence[object], most: int = 5, total: int | None = None) -> str:
+    total = len(names) if total is None else total
+    shown = ", ".join(repr(name) for name in names[:most])
+    return shown if total <= most else f"{shown} and {total - most:,} more"
+
+
+def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that starts with a space, or nothing."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    folded = wrong.casefold()
+    close = sorted((choice for choice in by_folded if folded and folded in choice), key=len)[:3]
+    close = close or get_close_matches(folded, by_folded, n=3, cutoff=0.6)
+    return f" Did you mean {' or '.join(repr(by_folded[choice]) for choice in close)}?" if close else ""
