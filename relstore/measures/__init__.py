@@ -1,0 +1,1 @@
+"""Each measure turns a network into one space per mode."""

@@ -1,0 +1,60 @@
+"""What a measure provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from scipy import sparse
+
+from relstore.arrays import Array
+from relstore.matrices.network import Network
+from relstore.options import Options
+from relstore.progress import Progress
+from relstore.solver.blocks import BlocksFactory
+from relstore.spaces.base import Space
+
+
+@dataclass(frozen=True)
+class Fit:
+    """All that a measure learned. With the ties, it is enough to rebuild every answer."""
+
+    vectors: dict[str, Array] = field(default_factory=dict)  # by mode
+    positions: dict[str, Array] = field(default_factory=dict)  # by mode
+    bases: dict[str, Array] = field(default_factory=dict)  # by mode: for placing and explaining
+    rounds: int | None = None
+    converged: bool = True
+    exact: bool = True
+    error: float | None = 0.0
+
+    @property
+    def rank(self) -> int | None:
+        return max((vectors.shape[1] for vectors in self.vectors.values()), default=None)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """An entity's vector as a sum over its ties: `vectors[i]` is what the tie in column `columns[i]` adds."""
+
+    columns: Array
+    vectors: Array
+
+
+class Measure(ABC):
+    has_vectors = True
+    needs_variation = False
+
+    def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
+        return Fit()
+
+    @abstractmethod
+    def space(self, network: Network, fit: Fit, mode: str) -> Space: ...
+
+    @abstractmethod
+    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        """A space of new entities, from their weighted ties in each of the mode's relations."""
+
+    @abstractmethod
+    def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
+        """Columns count as in `network.rows_of(mode)`. A measure without vectors gives one number per tie,
+        which meets only the same column of the other entity."""

@@ -1,0 +1,84 @@
+"""Latent semantic analysis: cosines after a truncated singular value decomposition."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from relstore.arrays import Array, reciprocal, row_lengths
+from relstore.limits import require_memory
+from relstore.matrices.network import Network
+from relstore.measures.base import Fit, Measure, Terms
+from relstore.options import Options
+from relstore.progress import Progress
+from relstore.solver.blocks import BlocksFactory, even_blocks
+from relstore.solver.eigen import leading_eigenvectors
+from relstore.solver.rounds import DEFAULT_DIMENSIONS
+from relstore.spaces.vectors import Vectors
+from relstore.threads import in_threads, single_threaded_blas
+
+
+class Lsa(Measure):
+    def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
+        dimensions = options.dimensions or DEFAULT_DIMENSIONS
+        sizes = sorted(network.sizes.values())
+        require_memory(
+            24.0 * min(dimensions, sum(sizes[:-1])) * sum(sizes),
+            f"LSA in {dimensions:,} dimensions",
+            "Pass fewer --dimensions.",
+        )
+        progress("Decomposing", None)
+        # One decomposition serves both sides of a single relation.
+        decomposed = network.modes[:1] if len(network.relations) == 1 else network.modes
+        bases = {mode: _right_vectors(network.rows_of(mode), dimensions) for mode in decomposed}
+        vectors = {
+            mode: _embed(network.rows_of(mode), _basis(network, bases, mode)) for mode in network.modes
+        }
+        return Fit(vectors=vectors, bases=bases)
+
+    def space(self, network: Network, fit: Fit, mode: str) -> Vectors:
+        return Vectors(fit.vectors[mode])
+
+    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
+        return Vectors(_embed(network.side_by_side(mode, rows), _basis(network, fit.bases, mode)))
+
+    def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
+        row, basis = network.rows_of(mode)[[entity]], _basis(network, fit.bases, mode)
+        return Terms(
+            row.indices, basis[row.indices] * (row.data * reciprocal(row_lengths(row @ basis)))[:, None]
+        )
+
+
+def _basis(network: Network, bases: dict[str, Array], mode: str) -> Array:
+    if mode in bases:
+        return bases[mode]
+    return _other_side(network.rows_of(network.modes[0]), bases[network.modes[0]])
+
+
+def _other_side(matrix: sparse.sparray, vectors: Array) -> Array:
+    """The left singular vectors that go with these right ones."""
+    scaled = matrix @ vectors
+    scaled *= reciprocal(row_lengths(scaled.T))
+    return scaled
+
+
+def _embed(matrix: sparse.csr_array, basis: Array) -> Array:
+    vectors = matrix @ basis
+    # A row that lies outside the kept dimensions leaves only the solver's error, which has no direction.
+    vectors *= reciprocal(row_lengths(vectors), 1e-6 * np.sqrt(matrix.power(2).sum(axis=1)))[:, None]
+    return vectors.astype(np.float32)
+
+
+def _right_vectors(matrix: sparse.csr_array, dimensions: int) -> Array:
+    if matrix.shape[0] < matrix.shape[1]:
+        return _other_side(matrix.T, _right_vectors(matrix.T.tocsr(), dimensions))
+    pieces = [matrix[rows] for rows in even_blocks(np.diff(matrix.indptr))]
+
+    def gram(vectors: Array) -> Array:
+        return np.sum(list(in_threads(lambda piece: piece.T @ (piece @ vectors), pieces)), axis=0)
+
+    with single_threaded_blas():
+        values, vectors = leading_eigenvectors(
+            gram, matrix.shape[1], min(dimensions, matrix.shape[1]), tolerance=1e-8
+        )
+    return np.ascontiguousarray(vectors[:, values >= 1e-12 * values[0]])

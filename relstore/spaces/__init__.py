@@ -1,0 +1,1 @@
+"""The similarities among one mode's entities, in forms that never hold all pairs."""

@@ -1,0 +1,179 @@
+"""Similarities that compare sparse rows of ties directly."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from relstore.arrays import BLOCK_CELLS, Array, chunks, dense, reciprocal, row_dots, scale_rows, with_values
+from relstore.matrices.relation import Margin
+from relstore.spaces.base import MATRIX_UP_TO, Space
+from relstore.threads import in_threads
+
+_DENSE_FROM = 0.05  # share of filled cells from which BLAS beats the sparse product
+_MIN_HASHES = 32
+
+
+class Rows(Space):
+    """similarity(a, b) = rows[a] · rows[b] − shifts[a] · shifts[b].
+
+    The shifts stand for Pearson's centring, which would otherwise fill every cell.
+    """
+
+    def __init__(self, rows: sparse.csr_array, shifts: Array, defined: Array) -> None:
+        self.rows, self.shifts, self.defined = rows, shifts, defined
+
+    @classmethod
+    def cosine(cls, matrix: sparse.csr_array, margin: Margin) -> Rows:
+        return cls(
+            scale_rows(matrix, reciprocal(np.sqrt(margin.squares))),
+            np.zeros(matrix.shape[0]),
+            margin.ties > 0,
+        )
+
+    @classmethod
+    def pearson(cls, matrix: sparse.csr_array, margin: Margin) -> Rows:
+        scales = reciprocal(margin.spread)
+        return cls(scale_rows(matrix, scales), margin.sums * scales / margin.width**0.5, margin.varies)
+
+    @cached_property
+    def _dense(self) -> Array | None:
+        """The centred rows, where the table is so full that they take little more room."""
+        height, width = self.rows.shape
+        if self.rows.nnz < _DENSE_FROM * height * width:
+            return None
+        values = self.rows.toarray()
+        values -= (self.shifts / width**0.5)[:, None]
+        return values.astype(np.float32)
+
+    @cached_property
+    def _by_column(self) -> sparse.csr_array:
+        return self.rows.T.tocsr()
+
+    def block(self, rows: Array, columns: Array | None = None) -> Array:
+        others = slice(None) if columns is None else columns
+        if self._dense is not None:
+            return self._dense[rows] @ self._dense[others].T
+        left = self.rows[rows]
+        right = self._by_column if columns is None else (left if columns is rows else self.rows[columns]).T
+        values = (left @ right).toarray()
+        if self._shifted:
+            values -= np.outer(self.shifts[rows], self.shifts[others])
+        return values.astype(np.float32)
+
+    @cached_property
+    def _shifted(self) -> bool:
+        return bool(self.shifts.any())
+
+    def _pairs(self, left: Array, right: Array) -> Array:
+        if self._dense is not None:
+            return row_dots(self._dense[left], self._dense[right])
+        shared = self.rows[left].multiply(self.rows[right])
+        return (shared.sum(axis=1) - self.shifts[left] * self.shifts[right]).astype(np.float32)
+
+    @property
+    def cells_per_entity(self) -> int:
+        return self.rows.shape[1] if self._dense is not None else 4 * self.rows.nnz // len(self) + 1
+
+    def mix(self, weights: Array | sparse.csr_array) -> Array:
+        if self._dense is not None:
+            return (weights @ self._dense) @ self._dense.T
+        mixed = np.empty(weights.shape, np.float32)
+
+        def fill(part: slice) -> None:
+            means = np.ascontiguousarray(dense(self.rows.T @ weights[part].T))
+            mixed[part] = (self.rows @ means).T
+            if self._shifted:
+                mixed[part] -= np.outer(weights[part] @ self.shifts, self.shifts)
+
+        list(in_threads(fill, chunks(weights.shape[0], min(max(weights.shape[0] // 2, 4), 32))))
+        return mixed
+
+    def mixed_squares(self, weights: sparse.csr_array) -> Array:
+        def squares(part: slice) -> Array:
+            return (weights[part] @ self.rows).power(2).sum(axis=1)
+
+        size = BLOCK_CELLS // (self.cells_per_entity * (weights.nnz // weights.shape[0] + 1))
+        total = np.concatenate(list(in_threads(squares, chunks(weights.shape[0], max(size, 64)))))
+        return total - (weights @ self.shifts) ** 2
+
+    def linear(self) -> Space:
+        return self
+
+    def factors(self) -> tuple[Array, Array] | tuple[sparse.csr_array, sparse.csr_array]:
+        return (self.rows, self.rows) if self._dense is None else (self._dense, self._dense)
+
+    def subset(self, rows: Array) -> Rows:
+        return Rows(self.rows[rows], self.shifts[rows], self.defined[rows])
+
+    def blank(self, count: int) -> Rows:
+        return Rows(sparse.csr_array((count, self.rows.shape[1])), np.zeros(count), np.zeros(count, np.bool_))
+
+    def extended(self, new: Space) -> Rows:
+        assert isinstance(new, Rows)
+        return Rows(
+            sparse.vstack([self.rows, new.rows], format="csr"),
+            np.concatenate([self.shifts, new.shifts]),
+            np.concatenate([self.defined, new.defined]),
+        )
+
+
+class Sets(Space):
+    """Jaccard: the ties that two entities share, over those that either has."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.sizes = np.diff(matrix.indptr).astype(np.float32)
+        self.defined = self.sizes > 0
+        self.rows = with_values(matrix, np.ones(matrix.nnz, np.float32))
+        self._shared = Rows(self.rows, np.zeros(len(self)), self.defined)
+
+    def block(self, rows: Array, columns: Array | None = None) -> Array:
+        sizes = self.sizes[rows, None] + self.sizes[slice(None) if columns is None else columns]
+        return _over_union(self._shared.block(rows, columns), sizes)
+
+    def _pairs(self, left: Array, right: Array) -> Array:
+        return _over_union(self._shared.pairs(left, right), self.sizes[left] + self.sizes[right])
+
+    @property
+    def cells_per_entity(self) -> int:
+        return self._shared.cells_per_entity
+
+    def linear(self) -> Space:
+        return self.as_matrix() if len(self) <= MATRIX_UP_TO else self._min_hashes
+
+    @cached_property
+    def _min_hashes(self) -> Rows:
+        """Two sets have the same first member under a random order with probability Jaccard."""
+        width = self.rows.shape[1]
+
+        def first_members(seed: int) -> Array:
+            order = np.random.default_rng(seed).permutation(width).astype(np.int32)
+            first = np.minimum.reduceat(order[self.rows.indices], self.rows.indptr[self.members])
+            return (np.cumsum(np.bincount(first) > 0) - 1)[first]
+
+        found = np.column_stack(list(in_threads(first_members, range(_MIN_HASHES))))
+        ends = np.cumsum(found.max(axis=0) + 1)
+        columns = (found + np.concatenate([[0], ends[:-1]])).astype(np.int32).ravel()
+        starts = np.concatenate([[0], np.cumsum(self.defined * _MIN_HASHES)]).astype(np.int32)
+        values = np.full(len(columns), _MIN_HASHES**-0.5, np.float32)
+        rows = sparse.csr_array((values, columns, starts), shape=(len(self), int(ends[-1])))
+        return Rows(rows, np.zeros(len(self)), self.defined)
+
+    def factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        rows = scale_rows(self.rows, reciprocal(np.sqrt(self.sizes)))
+        return rows, rows
+
+    def blank(self, count: int) -> Sets:
+        return Sets(sparse.csr_array((count, self.rows.shape[1])))
+
+    def extended(self, new: Space) -> Sets:
+        assert isinstance(new, Sets)
+        return Sets(sparse.vstack([self.rows, new.rows], format="csr"))
+
+
+def _over_union(shared: Array, summed_sizes: Array) -> Array:
+    summed_sizes -= shared
+    shared /= np.maximum(summed_sizes, 1, out=summed_sizes)
+    return shared
