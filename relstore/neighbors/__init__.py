@@ -1,0 +1,1 @@
+"""Every entity's most similar others, without comparing all pairs on large tables."""

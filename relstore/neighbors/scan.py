@@ -1,0 +1,156 @@
+"""The exact best columns of blocks of similarities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from relstore.arrays import BLOCK_CELLS, Array, chunks
+from relstore.progress import Progress, silent
+from relstore.spaces.base import Space
+from relstore.spaces.vectors import Vectors
+from relstore.threads import in_threads
+
+_TILE = (256, 2048)  # queries by candidates: 2 MB of similarities, which stay in a core's cache
+_GROUP = 32
+
+
+@dataclass(frozen=True)
+class Found:
+    """For each query its best entities, best first. A row that runs short ends in -1 and -inf."""
+
+    entities: Array
+    similarities: Array
+
+    @classmethod
+    def empty(cls, queries: int, count: int) -> Found:
+        return cls(np.full((queries, count), -1, np.int32), np.full((queries, count), -np.inf, np.float32))
+
+    @classmethod
+    def best(cls, entities: Array, similarities: Array, count: int, keys: Array | None = None) -> Found:
+        """The `count` best candidates in each row, by `keys` if given. Equal ones go in order of their ids."""
+        order = np.lexsort((entities, -(similarities if keys is None else keys)), axis=1)[:, :count]
+        similarities = np.take_along_axis(similarities, order, 1).astype(np.float32, copy=False)
+        entities = np.where(similarities > -np.inf, np.take_along_axis(entities, order, 1), -1)
+        return cls(entities.astype(np.int32, copy=False), similarities)
+
+    def rows(self, rows: Array | slice, count: int | None = None) -> Found:
+        return Found(self.entities[rows, :count], self.similarities[rows, :count])
+
+    def put(self, rows: Array | slice, found: Found) -> None:
+        width = found.entities.shape[1]
+        self.entities[rows, :width], self.similarities[rows, :width] = found.entities, found.similarities
+
+    def renumbered(self, numbers: Array) -> Found:
+        return Found(
+            np.where(self.entities < 0, -1, numbers[self.entities]).astype(np.int32), self.similarities
+        )
+
+
+def best_columns(scores: Array, count: int) -> Array:
+    """The columns of each row's `count` highest scores, in no order."""
+    height, width = scores.shape
+    if width <= count:
+        return np.broadcast_to(np.arange(width), scores.shape)
+    depth = int((width / count) ** 0.5)
+    if depth < 4:
+        return np.argpartition(scores, -count, axis=1)[:, -count:]
+    # The best scores lie in the groups with the best maxima, and maxima are far cheaper than a partition.
+    groups = width // depth
+    peaks = scores[:, : groups * depth].reshape(height, depth, groups).max(axis=1)
+    columns = (best_columns(peaks, count)[:, :, None] + groups * np.arange(depth)).reshape(height, -1)
+    rest = np.broadcast_to(np.arange(groups * depth, width), (height, width - groups * depth))
+    columns = np.hstack([columns, rest])
+    chosen = np.argpartition(np.take_along_axis(scores, columns, 1), -count, axis=1)[:, -count:]
+    return np.take_along_axis(columns, chosen, 1)
+
+
+def allowed_block(
+    space: Space, queries: Array, columns: Array | None = None, eligible: Array | None = None
+) -> Array:
+    """Similarities, with -inf for the query itself, the undefined, and entities of other parts."""
+    scores = space.block(queries, columns)
+    others = slice(None) if columns is None else columns
+    if columns is None:
+        scores[np.arange(len(queries)), queries] = -np.inf
+    elif columns is queries:
+        np.fill_diagonal(scores, -np.inf)
+    else:
+        scores[queries[:, None] == columns] = -np.inf
+    scores[:, ~(space.defined if eligible is None else eligible)[others]] = -np.inf
+    if space.parts is not None:
+        scores[space.parts[queries, None] != space.parts[others]] = -np.inf
+    return scores
+
+
+def in_batches(
+    find: Callable[[Array], Found], queries: Array, count: int, size: int, progress: Progress
+) -> Found:
+    found = Found.empty(len(queries), count)
+    parts = list(chunks(len(queries), size))
+    for part, batch in zip(parts, in_threads(lambda part: find(queries[part]), parts), strict=True):
+        found.put(part, batch)
+        progress("Finding neighbours", part.stop / len(queries))
+    return found
+
+
+def scan(
+    space: Space, queries: Array, count: int, progress: Progress = silent, eligible: Array | None = None
+) -> Found:
+    """Compare each query with everyone."""
+    plain = isinstance(space, Vectors) and space.parts is None and eligible is None and space.defined.all()
+    if plain and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
+        return in_batches(_tiled(space.vectors, count), queries, count, _TILE[0], progress)
+
+    def find(batch: Array) -> Found:
+        scores = allowed_block(space, batch, eligible=eligible)
+        columns = best_columns(scores, count)
+        return Found.best(columns, np.take_along_axis(scores, columns, 1), count)
+
+    size = max(BLOCK_CELLS // len(space), min(64, 32 * BLOCK_CELLS // len(space)))
+    return in_batches(find, queries, count, size, progress)
+
+
+def _tiled(vectors: Array, count: int) -> Callable[[Array], Found]:
+    """A scan that keeps only the best similarity in each group of candidates, then looks again at the
+    few groups that can hold a neighbour. Whole rows of similarities never reach main memory."""
+    size, width = vectors.shape
+    tile = min(_TILE[1], size)
+    group = int(np.clip(2 ** round(np.log2(size / (count * width)) / 2 + 0.5), 2, _GROUP))
+    per_tile = tile // group
+    tiles = -(-size // tile)
+
+    def find(batch: Array) -> Found:
+        queries = np.ascontiguousarray(vectors[batch].T)
+        scores = np.empty((tile, len(batch)), np.float32)
+        peaks = np.empty((tiles, per_tile, len(batch)), np.float32)
+        for number, part in enumerate(chunks(size, tile)):
+            np.matmul(vectors[part], queries, out=scores[: part.stop - part.start])
+            scores[part.stop - part.start :] = -np.inf
+            np.max(scores.reshape(group, per_tile, -1), axis=0, out=peaks[number])
+        groups = best_columns(peaks.reshape(-1, len(batch)).T, count + 1)
+        firsts = groups // per_tile * tile + groups % per_tile
+        columns = (firsts[:, :, None] + per_tile * np.arange(group)).reshape(len(batch), -1)
+        again = np.empty(columns.shape, np.float32)
+        for part in chunks(len(batch), BLOCK_CELLS // 4 // (columns.shape[1] * width)):
+            again[part] = (vectors.take(columns[part], axis=0, mode="clip") @ queries.T[part, :, None])[
+                :, :, 0
+            ]
+        again[(columns >= size) | (columns == batch[:, None])] = -np.inf
+        chosen = best_columns(again, count)
+        return Found.best(np.take_along_axis(columns, chosen, 1), np.take_along_axis(again, chosen, 1), count)
+
+    return find
+
+
+def rescored(space: Space, queries: Array, candidates: Array, count: int) -> Found:
+    """The best of each query's candidates, by their true similarity. Candidates below 0 are none."""
+    usable = (candidates >= 0) & (candidates != queries[:, None]) & space.defined[candidates]
+    if space.parts is not None:
+        usable &= space.parts[candidates] == space.parts[queries, None]
+    scores = np.full(candidates.shape, -np.inf, np.float32)
+    scores[usable] = space.pairs(np.repeat(queries, usable.sum(axis=1)), candidates[usable])
+    chosen = best_columns(scores, count)
+    return Found.best(np.take_along_axis(candidates, chosen, 1), np.take_along_axis(scores, chosen, 1), count)

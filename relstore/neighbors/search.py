@@ -1,0 +1,160 @@
+"""Choose how to search: exactly where that is affordable, else through an index whose recall is measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relstore.arrays import Array, sample_rows
+from relstore.limits import require_memory
+from relstore.neighbors import camps, indexes
+from relstore.neighbors.scan import Found, allowed_block, in_batches, rescored, scan
+from relstore.progress import Progress, silent
+from relstore.spaces.base import Space
+from relstore.spaces.vectors import Vectors
+
+RECALL = 0.95
+_AIM = 0.975  # on the sample that tunes the index, so that a fresh sample still shows RECALL
+_SAMPLE = 400
+_EQUAL_WITHIN = 1e-5
+_TREE_UP_TO_RANK = 8
+# Pairs × (numbers per entity + overhead) that an exact scan gets through in about ten seconds.
+_SCAN_WORK = 1e12
+_SMALL_PART = 256
+_BATCH = 8192
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    found: Found
+    recall: float  # 1 where the search is exact
+
+
+def find_neighbors(
+    space: Space, top: int, tie_break: camps.TieBreak | None, seed: int, progress: Progress = silent
+) -> Neighbors:
+    """The `top` neighbours of everyone. With `tie_break`, similarities that agree to three decimals tie."""
+    top = min(top, max(len(space.members) - 1, 0))
+    require_memory(
+        64.0 * len(space) * top, f"Keeping {top:,} neighbours of each entity", "Pass a smaller --top."
+    )
+    found = Found.empty(len(space), top)
+    if top == 0:
+        return Neighbors(found, 1.0)
+    queries = space.members
+    if tie_break is None:
+        best, recall = _search(space, queries, top, seed, progress)
+    elif len(queries) <= camps.ALL_CANDIDATES_UP_TO:
+        best, recall = camps.among_all(space, tie_break, queries, top), 1.0
+    else:
+        assert isinstance(space, Vectors)
+        queries = camps.settle_crowds(space, tie_break, found, progress)
+        candidates, recall = _search(space, queries, top + camps.SPARE, seed, progress)
+        best = camps.reordered(tie_break, queries, candidates, top)
+    found.put(queries, best)
+    return Neighbors(found, recall)
+
+
+def neighbors_of(
+    space: Space, queries: Array, top: int, tie_break: camps.TieBreak | None, eligible: Array | None = None
+) -> Found:
+    """The exact neighbours of a few entities."""
+    top = min(top, len(space))
+    if tie_break is None or top == 0:
+        return scan(space, queries, top, eligible=eligible) if top else Found.empty(len(queries), 0)
+    return camps.among_all(space, tie_break, queries, top, eligible)
+
+
+def _search(space: Space, queries: Array, count: int, seed: int, progress: Progress) -> tuple[Found, float]:
+    if len(queries) == 0:
+        return Found.empty(0, count), 1.0
+    if isinstance(space, Vectors) and (space.parts is not None or not space.defined.all()):
+        return _part_by_part(space, queries, count, seed, progress)
+    pairs = len(queries) * len(space)
+    if isinstance(space, Vectors):
+        width = space.vectors.shape[1]
+        if width <= _TREE_UP_TO_RANK and pairs > 3e7 * width:
+            search, order = indexes.kd_tree(space.vectors, count)
+            return _through(space, search, queries, count, progress, order), 1.0
+        affordable = pairs * (width + 30) <= _SCAN_WORK
+    else:
+        affordable = pairs * (10 * space.cells_per_entity + 500) <= _SCAN_WORK or len(space) <= 10_000
+    factors = None if affordable or count > len(space) // 100 else space.factors()
+    if factors is None:
+        return scan(space, queries, count, progress), 1.0
+
+    progress("Indexing", None)
+    left, right = factors
+    dense = isinstance(left, np.ndarray)
+    searches = (
+        indexes.inverted_cells(left, right, count, seed)
+        if dense
+        else indexes.inverted_lists(left, right, count)
+    )
+    tuning = queries[sample_rows(len(queries), _SAMPLE, seed)]
+    truth = scan(space, tuning, count)
+    for search in searches:
+        if _recall(_through(space, search, tuning, count, silent), truth) >= _AIM:
+            break
+    found = _through(space, search, queries, count, progress)
+    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
+    return found, _recall(found.rows(checked), scan(space, queries[checked], count))
+
+
+def _through(
+    space: Space,
+    search: indexes.Search,
+    queries: Array,
+    count: int,
+    progress: Progress,
+    order: Array | None = None,
+) -> Found:
+    def find(batch: Array) -> Found:
+        return rescored(space, batch, search(batch), count)
+
+    size = min(_BATCH, -(-len(queries) // 2))
+    if order is None:
+        return in_batches(find, queries, count, size, progress)
+    place = np.full(len(space), -1)
+    place[queries] = np.arange(len(queries))
+    order = order[place[order] >= 0]
+    found = Found.empty(len(queries), count)
+    found.put(place[order], in_batches(find, order, count, size, progress))
+    return found
+
+
+def _recall(found: Found, truth: Found) -> float:
+    """The share of the first ten neighbours that are as similar as the true tenth."""
+    real = truth.entities[:, :10] >= 0
+    last = np.where(real, truth.similarities[:, :10], np.inf).min(axis=1, keepdims=True)
+    # Where fewer than ten share anything with a query, an index rightly has no more to offer.
+    real &= truth.similarities[:, :10] > 0
+    hits = (found.similarities[:, :10] >= last - _EQUAL_WITHIN) & real
+    return float(hits.sum() / real.sum()) if real.any() else 1.0
+
+
+def _part_by_part(
+    space: Vectors, queries: Array, count: int, seed: int, progress: Progress
+) -> tuple[Found, float]:
+    """Search each connected part on its own. Small parts share a block."""
+    parts = np.zeros(len(space), np.int32) if space.parts is None else space.parts
+    members = space.members[np.argsort(parts[space.members], kind="stable")]
+    ends = np.cumsum(np.bincount(parts[members]))
+    place = np.full(len(space), -1)
+    place[queries] = np.arange(len(queries))
+    found, missed, first = Found.empty(len(queries), count), 0.0, 0
+    while first < len(members):
+        last = max(
+            ends[np.searchsorted(ends, first, "right")], ends[ends <= first + _SMALL_PART].max(initial=0)
+        )
+        group, first = members[first:last], last
+        asked = np.flatnonzero(place[group] >= 0)
+        if len(group) <= _SMALL_PART:
+            scores = allowed_block(space, group[asked], group)
+            best = Found.best(np.broadcast_to(group, scores.shape), scores, count)
+        else:
+            local, recall = _search(space.subset(group), asked, count, seed, progress)
+            best, missed = local.renumbered(group), missed + (1 - recall) * len(asked)
+        found.put(place[group[asked]], best)
+    return found, 1 - missed / len(queries)
