@@ -1,0 +1,24 @@
+"""Clusters for entities that came after the clustering."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relstore.arrays import Array, membership, reciprocal
+from relstore.clusters.grouping import Clustering
+from relstore.clusters.lloyd import scorer
+from relstore.spaces.base import Space
+
+
+def assign(space: Space, clustering: Clustering, medoids: Array) -> Array:
+    """Labels for the entities of `space` beyond the clustered ones: by medoid for k-medoids, else by mean."""
+    old = len(clustering.labels)
+    if not clustering.count:
+        return np.full(len(space) - old, -1)
+    if clustering.method == "kmedoids":
+        scores = space.block(medoids)
+    else:
+        labels = np.pad(clustering.labels, (0, len(space) - old), constant_values=-1)
+        weights = membership(labels, clustering.count).T.toarray()
+        scores = scorer(space.linear())(weights * reciprocal(weights.sum(axis=1))[:, None])
+    return np.where(space.defined[old:], scores[:, old:].argmax(axis=0), -1)

@@ -1,0 +1,110 @@
+"""Structural blockmodeling: the groups under which the table is closest, in squares, to its block means."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from relstore.arrays import Array, membership, reciprocal
+from relstore.clusters.kmeans import kmeans
+from relstore.clusters.lloyd import spread_seeds
+from relstore.clusters.task import Groups, Method, Shape, Task
+from relstore.errors import OptionError
+from relstore.limits import require_memory
+from relstore.spaces.vectors import Vectors
+
+_MOST_STEPS = 30
+_MOST_STARTS = 60
+_WORK = 3_000_000  # starts × ties
+
+
+class Blockmodel(Method):
+    joint = True
+
+    def check(self, shape: Shape) -> None:
+        if shape.relations > 1 or shape.hybrid:
+            raise OptionError(
+                "--method blockmodel fits the ties of one table, so it cannot serve "
+                f"{'a hybrid similarity' if shape.hybrid else 'several relations'}. Use --method kmeans."
+            )
+
+    def group(self, task: Task) -> Groups:
+        matrix = task.network.rows_of(task.mode)
+        height, width = matrix.shape
+        tied = task.other_count is None  # one mode: rows and columns share their groups
+        counts = (task.count, task.other_count or task.count)
+        require_memory(32.0 * max(counts) * (height + width), "This blockmodel", "Ask for fewer --clusters.")
+        random = np.random.default_rng(task.seed)
+        # The first start comes from the run's own similarity. Undefined entities are still part of the table.
+        guided = np.maximum(kmeans(task.space, task.count, task.seed)[:height], 0)
+        starts = int(np.clip(_WORK // (matrix.nnz + 20 * (height + width) + 10_000), 1, _MOST_STARTS))
+        fits = []
+        for start in range(starts):
+            rows = guided if start < max(starts // 3, 1) else random.integers(counts[0], size=height)
+            if tied and start:
+                rows = np.where(random.random(height) < 0.2, random.integers(counts[0], size=height), rows)
+            fits.append(
+                _one_mode(matrix, rows, counts[0]) if tied else _two_modes(matrix, rows, counts, random)
+            )
+        rows, columns = max(fits, key=lambda fit: round(_explained(matrix, fit[0], fit[1], counts), 9))
+        labels = np.pad(rows, (0, len(task.space) - height), constant_values=-1)
+        return Groups(np.where(task.space.defined, labels, -1), other_labels=None if tied else columns)
+
+
+def _profiles(matrix: sparse.sparray, columns: Array, count: int) -> tuple[Array, Array]:
+    """Each row's sum in each group of columns, and those groups' sizes."""
+    return matrix @ np.eye(count)[columns], np.bincount(columns, minlength=count)
+
+
+def _gains(sums: Array, widths: Array, rows: Array, count: int) -> Array:
+    """How much of each row's squared error each row group's block means would take away."""
+    heights = np.bincount(rows, minlength=count)
+    means = (membership(rows, count).T @ sums) * reciprocal(np.outer(heights, widths))
+    return 2 * sums @ means.T - means**2 @ widths
+
+
+def _assigned(gains: Array) -> Array:
+    """The best group for each row. An empty group takes the row that would lose least by moving."""
+    labels = gains.argmax(axis=1)
+    for group in np.flatnonzero(np.bincount(labels, minlength=gains.shape[1]) == 0):
+        movable = np.bincount(labels)[labels] > 1
+        labels[np.where(movable, gains[:, group] - gains.max(axis=1), -np.inf).argmax()] = group
+    return labels
+
+
+def _two_modes(
+    matrix: sparse.csr_array, rows: Array, counts: tuple[int, int], random: np.random.Generator
+) -> tuple[Array, Array]:
+    sums, heights = _profiles(matrix.T, rows, counts[0])
+    points = (sums * reciprocal(np.sqrt(heights))).astype(np.float32)
+    points /= np.abs(points).max() * counts[0] ** 0.5 or 1
+    seeds = points[spread_seeds(Vectors(points), counts[1], 1, int(random.integers(2**31)))[0]]
+    columns = _assigned(2 * points @ seeds.T - (seeds**2).sum(axis=1))
+    for _ in range(_MOST_STEPS):
+        before = rows, columns
+        rows = _assigned(_gains(*_profiles(matrix, columns, counts[1]), rows, counts[0]))
+        columns = _assigned(_gains(*_profiles(matrix.T, rows, counts[0]), columns, counts[1]))
+        if np.mean(rows != before[0]) + np.mean(columns != before[1]) < 1e-3:
+            break
+    return rows, columns
+
+
+def _one_mode(matrix: sparse.csr_array, labels: Array, count: int) -> tuple[Array, Array]:
+    """A move changes a node's row and column at once, so a step can overshoot: the best one seen is kept."""
+    best, most = labels, -np.inf
+    for _ in range(_MOST_STEPS):
+        explained = _explained(matrix, labels, labels, (count, count))
+        if explained <= most:
+            break
+        best, most = labels, explained
+        outgoing, incoming = (
+            _gains(*_profiles(side, labels, count), labels, count) for side in (matrix, matrix.T)
+        )
+        labels = _assigned(outgoing + incoming)
+    return best, best
+
+
+def _explained(matrix: sparse.csr_array, rows: Array, columns: Array, counts: tuple[int, int]) -> float:
+    sums, widths = _profiles(matrix, columns, counts[1])
+    blocks = membership(rows, counts[0]).T @ sums
+    return float((blocks**2 * reciprocal(np.outer(np.bincount(rows, minlength=counts[0]), widths))).sum())
