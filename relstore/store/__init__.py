@@ -1,0 +1,1 @@
+"""One DuckDB file: its locks, its format, and the tables in it."""

@@ -1,0 +1,130 @@
+"""Short connections. Each is one transaction, and the lock goes when it ends."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from relstore.arrow import ArrowStream
+from relstore.errors import StoreError, StoreLockedError
+from relstore.progress import Progress, silent
+
+Connection = duckdb.DuckDBPyConnection
+
+LOCK_WAIT = 3.0  # seconds
+_HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
+    return pl.DataFrame(connection.sql(sql, params=list(parameters) or None))
+
+
+def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> Any:
+    rows = connection.execute(sql, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+@contextmanager
+def offered(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
+    """A name under which SQL can read `frame`."""
+    connection.register("_relstore_frame", ArrowStream(frame))
+    yield "_relstore_frame"
+    connection.unregister("_relstore_frame")
+
+
+def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int) -> None:
+    """Append by column name, with the same `keys` in every row."""
+    if frame.height:
+        constants = "".join(f"{value:d} as {name}, " for name, value in keys.items())
+        with offered(connection, frame) as rows:
+            connection.execute(f"insert into {table} by name select {constants}* from {rows}")
+
+
+@contextmanager
+def transaction(
+    path: Path, *, write: bool, wait: float = LOCK_WAIT, progress: Progress = silent
+) -> Iterator[Connection]:
+    if not path.is_file():
+        raise StoreError(
+            f"There is no store at {str(path)!r}. Ingest a file first, or name another with --db."
+        )
+    connection = _connect(path, write, wait, progress)
+    try:
+        connection.execute("set enable_progress_bar = false")
+        connection.execute("begin" if write else "begin transaction read only")
+        yield connection
+        connection.execute("commit")
+    except (duckdb.Error, pl.exceptions.ComputeError) as error:
+        if isinstance(error, duckdb.InterruptException):
+            raise KeyboardInterrupt from None
+        doing = "write to" if write else "read"
+        kept = (
+            " Earlier tables and runs are unchanged. Check the free space and the permissions."
+            if write
+            else ""
+        )
+        raise StoreError(f"Could not {doing} {str(path)!r}: {reason(error)}{kept}") from error
+    finally:
+        # Closing rolls back whatever was not committed. A failed checkpoint loses nothing: the log remains.
+        with suppress(duckdb.Error):
+            connection.close()
+
+
+def reason(error: Exception) -> str:
+    return str(error).removeprefix("got external error: ").strip()
+
+
+def _connect(path: Path, write: bool, wait: float, progress: Progress) -> Connection:
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            return _open(path, write)
+        except (duckdb.ConnectionException, duckdb.ResourceInUseException):
+            holder = f"another connection in this process (PID {os.getpid()})"
+        except duckdb.Error as error:
+            if "Could not set lock" not in str(error) and "already open in" not in str(error):
+                raise _unusable(path, error) from error
+            found = _HOLDER.search(str(error))
+            holder = (found.group(1) or found.group(2)) if found else "another process"
+        if time.monotonic() >= deadline:
+            raise StoreLockedError(
+                f"{str(path)!r} is locked by {holder}. Close that connection, then try again."
+            )
+        progress(f"Waiting for {holder} to release the store", None)
+        time.sleep(0.1)
+
+
+def _open(path: Path, write: bool) -> Connection:
+    try:
+        # The prefix stops DuckDB from opening a CSV file, or fetching an extension for SQLite.
+        connection = duckdb.connect(f"duckdb:{path}", read_only=not write)
+    except duckdb.ResourceInUseException:
+        # The program has the file open itself, so its database is shared, with its settings.
+        try:
+            return duckdb.connect(str(path))
+        except duckdb.ConnectionException:
+            if write:
+                raise
+            return duckdb.connect(str(path), read_only=True)
+    connection.execute("set autoinstall_known_extensions = false")
+    return connection
+
+
+def _unusable(path: Path, error: duckdb.Error) -> StoreError:
+    if "not a valid DuckDB database" in str(error):
+        return StoreError(
+            f"{str(path)!r} is not a relstore store, and was left untouched. Name another file with --db."
+        )
+    return StoreError(f"Could not open {str(path)!r}: {reason(error)}")

@@ -1,0 +1,125 @@
+-- Store format 1. Everything lives in `main`, and uses only what DuckDB 1.2 can read.
+-- These tables are private. The views in views.sql are the public interface.
+
+create table _relstore_format (version integer not null);
+insert into _relstore_format values (1);
+
+-- The tables that relstore made. It never changes any other.
+create table _relstore_tables (
+    name       varchar not null,
+    kind       varchar not null,    -- relation, links or attributes
+    modes      varchar[] not null,
+    directed   boolean not null,
+    layout     varchar not null,    -- JSON: the columns that were read, so that new rows are read alike
+    created_at timestamp not null
+);
+
+-- The distinct ids of a table that came from a frame whose ids were not text, as Parquet.
+create table _relstore_table_ids (name varchar not null, side integer not null, ids blob not null);
+
+create table _relstore_runs (
+    run_id     integer not null,
+    run        varchar not null,
+    measure    varchar not null,
+    hybrid     varchar,
+    rounds     integer,
+    hops       integer,
+    converged  boolean not null,
+    exact      boolean not null,
+    error      double,
+    rank       integer,
+    stale      boolean not null,
+    tables     varchar[] not null,
+    parameters varchar not null,    -- JSON: the options
+    structure  varchar not null,    -- JSON: relations, links, layouts and notes
+    version    varchar not null,
+    created_at timestamp not null
+);
+
+-- A run keeps its own copy of the ties, so it still explains, places and regroups after its table changes.
+create table _relstore_ties (
+    run_id   integer,
+    relation integer,               -- place in `structure`; -1 for a hybrid's links
+    a        integer,
+    b        integer,
+    value    double
+);
+
+-- Arrays that only Python needs, in NumPy's .npy format and in pieces; ids that are not text, as Parquet.
+create table _relstore_blobs (run_id integer not null, name varchar not null, piece integer not null, data blob not null);
+
+create table _relstore_blocks (
+    run_id          integer,
+    object_cluster  integer,
+    setting_cluster integer,
+    mean_value      double,
+    relation        varchar,
+    object_mode     varchar,
+    setting_mode    varchar
+);
+
+create table _relstore_modes (
+    mode_id integer not null,
+    run_id  integer not null,
+    run     varchar not null,
+    mode    varchar not null,
+    form    varchar not null,       -- vectors, profiles or hybrid: the branch of `similarities` that serves it
+    method  varchar not null,
+    asked   integer,                -- the number of clusters asked for; NULL if chosen from the data
+    recall  double not null
+);
+
+-- `entity` numbers a mode's ids from 0.
+create table _relstore_entities (
+    mode_id      integer,
+    entity       integer,
+    id           varchar,
+    ties         integer,
+    component    integer,
+    "position"   float,
+    x            float,
+    y            float,
+    reason       varchar,
+    part         integer,           -- similarities across parts are capped at 0; NULL where there is no cap
+    vector       float[],
+    neighbors    integer[],         -- entity numbers, best first, padded with -1
+    similarities float[]
+);
+
+-- The content of modes whose similarity is not a plain dot product. See `pair_similarity`.
+create table _relstore_profiles (
+    mode_id integer,
+    entity  integer,
+    id      varchar,
+    defined boolean,
+    part    integer,
+    vector  float[],
+    keys    integer[],
+    weights double[],
+    shift   double
+);
+
+-- A hybrid's matrix Q = cI + (1 - c)P, where P is the row-normalised links.
+create table _relstore_blends (mode_id integer, entity integer, other integer, weight float);
+
+create table _relstore_clusters (mode_id integer, entity integer, cluster integer);
+
+create table _relstore_summaries (
+    mode_id    integer,
+    cluster    integer,
+    size       integer,
+    medoid     integer,
+    cohesion   double,
+    silhouette double
+);
+
+create table _relstore_merges (
+    mode_id integer,
+    step    integer,
+    a_id    integer,
+    a_step  integer,
+    b_id    integer,
+    b_step  integer,
+    height  double,
+    size    integer
+);
