@@ -1,0 +1,3 @@
+from relstore.cli import main
+
+main(prog_name="relstore")

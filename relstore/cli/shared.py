@@ -1,0 +1,52 @@
+"""Options that several commands take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import click
+
+import relstore
+from relstore.cli.terminal import be_quiet, note
+
+__all__ = ["completing", "format_option", "mode_option", "note", "quiet_option", "run_option", "store_option"]
+
+
+def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Shell completion from the names in the store."""
+
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        try:
+            rows = relstore.open(context.params.get("db")).info().select("name", "kind").rows()
+        except relstore.RelstoreError:
+            return []
+        return [name for name, kind in rows if kind in kinds and name.startswith(typed)]
+
+    return complete
+
+
+store_option = click.option(
+    "--db", metavar="PATH", help="The store. Default: $RELSTORE_DB, else relstore.duckdb."
+)
+run_option = click.option(
+    "--run",
+    metavar="RUN",
+    shell_complete=completing("run"),
+    help="Default: the run called default, or the only one.",
+)
+mode_option = click.option("--mode", metavar="MODE", help="The kind of entity. Default: the objects.")
+format_option = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="How to print the rows.",
+)
+quiet_option = click.option(
+    "--quiet",
+    "-q",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, parameter, quiet: be_quiet(context) if quiet else None,
+    help="Show no progress or notes.",
+)

@@ -1,0 +1,134 @@
+"""The commands that compute: `solve` and `cluster`."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import relstore
+from relstore.cli.shared import completing, quiet_option, run_option, store_option
+from relstore.cli.terminal import ProgressLine, note
+from relstore.options import WEIGHTINGS
+from relstore.registry import HYBRIDS, MEASURES, METHODS
+
+if TYPE_CHECKING:
+    from relstore import Result
+
+clusters_option = click.option(
+    "--clusters", metavar="K", type=int, help="Number of groups. Default: from the data."
+)
+method_option = click.option(
+    "--method", type=click.Choice(list(METHODS)), default="kmeans", help="Default: kmeans."
+)
+seed_option = click.option("--seed", metavar="N", type=int, help="Seed for starts and samples. Default: 0.")
+
+
+def _weights(
+    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> dict[str, float] | None:
+    try:
+        return {name: float(weight) for name, weight in (pair.rsplit("=", 1) for pair in given)} or None
+    except ValueError:
+        raise click.BadParameter("write it as TABLE=NUMBER, such as authors=2.") from None
+
+
+@click.command()
+@click.argument(
+    "tables", metavar="[TABLE]...", nargs=-1, shell_complete=completing("relation", "links", "other")
+)
+@click.option(
+    "--name", metavar="RUN", default="default", help="Name of the run, which replaces one of that name."
+)
+@click.option("--where", metavar="SQL", help="Use only the rows that meet this condition.")
+@click.option("--min-ties", metavar="N", type=int, help="Leave out entities with fewer ties.")
+@click.option(
+    "--weighting", type=click.Choice(WEIGHTINGS), help="Applied to the values first. Default: none."
+)
+@click.option(
+    "--weights", metavar="TABLE=W", multiple=True, callback=_weights, help="Weight of a relation. Repeatable."
+)
+@click.option("--measure", type=click.Choice(list(MEASURES)), help="Default: generalized.")
+@click.option(
+    "--rounds", metavar="N", type=int, help="Stop at round N, not at the limit. 2 gives the best neighbours."
+)
+@click.option(
+    "--max-rounds", metavar="N", type=int, help="Give up on the limit after N rounds. Default: 3000."
+)
+@click.option(
+    "--dimensions", metavar="D", type=int, help="Width of an early round or of LSA. Default: exact, or 100."
+)
+@click.option(
+    "--links", metavar="TABLE", shell_complete=completing("links", "other"), help="Links between the objects."
+)
+@click.option("--hybrid", type=click.Choice(HYBRIDS), help="How to use the links. Default: combined.")
+@click.option("--content-weight", metavar="C", type=float, help="Share of content in combined. Default: 0.5.")
+@click.option("--hops", metavar="N", type=int, help="Depth of smooth. Default: from the data.")
+@clusters_option
+@method_option
+@click.option("--top", metavar="K", type=int, help="Neighbours to keep for each entity. Default: 10.")
+@seed_option
+@click.option("--object", metavar="COLS", help="For a table of your own: its column of object ids.")
+@click.option("--setting", metavar="COLS", help="For a table of your own: its column of setting ids.")
+@click.option("--value", metavar="COL", help="For a table of your own: its column of values.")
+@click.option("--duplicates", metavar="RULE", help="For a table of your own: sum, mean, max or last.")
+@click.option("--directed", is_flag=True, help="For a link table of your own: its links have a direction.")
+@store_option
+@quiet_option
+def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
+    """Find similarities, neighbours and clusters, and store them as a run.
+
+    TABLE is an ingested table, or a table or view of your own in the same DuckDB file. With none, the store's
+    only relation is solved. Several relations are solved together.
+
+    \b
+    Examples:
+      relstore solve
+      relstore solve words --rounds 2 --weighting tfidf --name fine
+      relstore solve words --links cites --hybrid smooth --rounds 2 --clusters 7
+    """
+    result = relstore.open(db).solve(*tables, progress=ProgressLine(), **options)
+    for line in result.summary():
+        note(line, always="not converged" in line)
+    note(f"Try: {_query_to_try(result, db)}")
+
+
+def _query_to_try(result: Result, db: str | None) -> str:
+    mode = result.modes[0]
+    members = result.run.spaces[mode].members
+    chosen = {
+        "run": result.name,
+        "mode": mode,
+        "id": result.ids_of(mode).text[int(members[0]) if len(members) else 0],
+    }
+    where = " and ".join(
+        "{} = '{}'".format(column, text.replace("'", "''")) for column, text in chosen.items()
+    )
+    sql = f"select * from neighbors where {where}"
+    quoted = shlex.quote(sql) if set(sql) & set('"$`\\!') else f'"{sql}"'
+    return f"relstore query {quoted}" + (f" --db {shlex.quote(db)}" if db else "")
+
+
+@click.command()
+@run_option
+@click.option("--mode", metavar="MODE", help="Regroup only this mode. Default: all.")
+@clusters_option
+@method_option
+@seed_option
+@store_option
+@quiet_option
+def cluster(run: str | None, db: str | None, **options: Any) -> None:
+    """Group a run anew, without solving it again.
+
+    \b
+    Example:
+      relstore cluster --clusters 3 --method ward
+    """
+    from relstore.results.summary import groups
+
+    ProgressLine()("Clustering", None)
+    result = relstore.open(db).cluster(run, **options)
+    for mode in result.modes:
+        for line in groups(result.run, mode):
+            note(line)

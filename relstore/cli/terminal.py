@@ -1,0 +1,67 @@
+"""Notes and progress, on standard error."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+
+import click
+
+from relstore.text import printable
+
+_QUIET = "relstore.quiet"
+_ESTIMATE_AFTER = 1.0  # seconds
+_showing = False
+
+
+def be_quiet(context: click.Context) -> None:
+    context.meta[_QUIET] = True
+
+
+def _quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get(_QUIET))
+
+
+def note(text: str, *, always: bool = False) -> None:
+    clear_progress()
+    if always or not _quiet():
+        click.echo(printable(text), err=True)
+
+
+def clear_progress() -> None:
+    global _showing
+    if _showing:
+        click.echo("\r\x1b[K", err=True, nl=False)
+        _showing = False
+
+
+class ProgressLine:
+    """One line that rewrites itself. It shows only on a terminal, but a wait for a lock is always told."""
+
+    def __init__(self) -> None:
+        self._visible = sys.stderr.isatty() and not _quiet()
+        self._step, self._done, self._began, self._drawn = "", 0.0, 0.0, 0.0
+
+    def __call__(self, step: str, done: float | None) -> None:
+        global _showing
+        now = time.monotonic()
+        # A share that falls far back is the same step starting on the next mode.
+        if step != self._step or (done or 0) < self._done / 2:
+            if step.startswith("Waiting") and not self._visible:
+                note(f"{step}.")
+            self._step, self._done, self._began, self._drawn = step, 0.0, now, 0.0
+        self._done = max(self._done, done or 0)
+        if not self._visible or now - self._drawn < 0.1:
+            return
+        line, elapsed = f"{step}…", now - self._began
+        if done is not None:
+            line += f" {self._done:.0%}"
+            if elapsed > _ESTIMATE_AFTER and self._done > 0.02:
+                left = elapsed * (1 - self._done) / self._done
+                line += (
+                    f", about {left / 60:.0f} min left" if left > 100 else f", about {left + 0.5:.0f} s left"
+                )
+        click.echo(f"\r\x1b[K{printable(line)[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False)
+        self._drawn, _showing = now, True

@@ -1,0 +1,42 @@
+"""A result as columns that expressions can look ids up in."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from relstore.neighbors.search import find_neighbors
+from relstore.options import whole_number
+from relstore.results import frames
+from relstore.results.result import Result
+from relstore.spaces.vectors import Vectors
+
+
+def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
+    space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
+    a, b = ids.row_expr(left), ids.row_expr(right)
+    if isinstance(space, Vectors):
+        vectors = pl.lit(frames.vector_column(space))
+        dot = vectors.gather(a).arr.dot(vectors.gather(b)).cast(pl.Float64)
+        if space.parts is not None:
+            parts = pl.lit(pl.Series(space.parts))
+            dot = dot.clip(upper_bound=(parts.gather(a) == parts.gather(b)).cast(pl.Float64))
+        answer = pl.when(dot.abs() > frames.CERTAIN).then(dot.sign()).otherwise(dot)
+    else:
+
+        def score(pairs: pl.Series) -> pl.Series:
+            return frames.pair_column(
+                space, *(rows.fill_null(-1).to_numpy() for rows in pairs.struct.unnest())
+            )
+
+        answer = pl.struct(a=a, b=b).map_batches(score, return_dtype=pl.Float64, is_elementwise=True)
+    return answer.alias("similarity")
+
+
+def neighbor_column(result: Result, mode: str | None, top: int | None) -> pl.Series:
+    run, mode = result.run, result.mode_name(mode)
+    top = run.options.top if top is None else whole_number("top", top, 1)
+    if top <= run.options.top:
+        found = run.neighbors(mode).found.rows(slice(None), top)
+    else:
+        found = find_neighbors(run.spaces[mode], top, run.tie_break(mode), run.options.seed).found
+    return frames.neighbor_lists(found, run.spaces[mode].defined, result.ids(mode))[0]

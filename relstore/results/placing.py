@@ -1,0 +1,175 @@
+"""New objects against a finished run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from relstore.arrays import Array, scale_rows
+from relstore.clusters.assigning import assign
+from relstore.errors import OptionError
+from relstore.files import Source, from_frame
+from relstore.matrices.build import Inputs, tie_matrix
+from relstore.matrices.ids import Ids, number_ids
+from relstore.matrices.weighting import Weighting
+from relstore.measures.direct import Pearson
+from relstore.measures.smoothing import project
+from relstore.neighbors.scan import Found
+from relstore.neighbors.search import neighbors_of
+from relstore.results import frames
+from relstore.results.run import Run
+from relstore.spaces.base import Space
+from relstore.spaces.hybrid import Hybrid
+from relstore.spaces.vectors import Vectors
+from relstore.tables import Layout, tidy
+from relstore.tables.keywords import layout_of
+from relstore.text import a_few
+
+NewTies = pl.DataFrame | pl.LazyFrame | Mapping[str, pl.DataFrame | pl.LazyFrame]
+
+
+def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) -> pl.DataFrame:
+    mode = run.modes[0]
+    ids, rows, unknown = _read(inputs, run, ties, layout)
+    # An id that was in the run keeps its links, and is not its own neighbour.
+    known = inputs.ids[mode].rows(ids.text)
+    content = run.measure.place(run.network, run.fit, mode, rows)
+    unchanged = _unchanged(run, mode, rows, known)
+    space = _with_new(run, mode, content, known, unchanged)
+    labels = assign(space, run.clusterings[mode], run.quality(mode).medoids)
+    labels[unchanged] = run.clusterings[mode].labels[known[unchanged]]
+    old = len(run.spaces[mode])
+    defined = space.defined[old:]
+    queries, top = old + np.flatnonzero(defined), min(run.options.top, old)
+    tie_break = run.tie_break(mode)
+    if tie_break:
+        added = Pearson().place(run.network, run.fit, mode, rows)
+        tie_break = replace(tie_break, pearson=tie_break.pearson.extended(added))
+    near = neighbors_of(space, queries, top + 1, tie_break, space.defined & (np.arange(len(space)) < old))
+    kept = np.argsort(near.entities == known[defined, None], axis=1, kind="stable")[:, :top]
+    entities = np.take_along_axis(near.entities, kept, 1)
+    found = Found.empty(len(ids), top)
+    found.put(
+        defined,
+        Found(
+            np.where(entities == known[defined, None], -1, entities),
+            np.take_along_axis(near.similarities, kept, 1),
+        ),
+    )
+    vectors = (
+        [frames.vector_column(space.subset(np.arange(old, len(space))))] if isinstance(space, Vectors) else []
+    )
+    return pl.DataFrame(
+        [
+            ids.values,
+            frames.cluster_column(labels),
+            *vectors,
+            *frames.neighbor_lists(found, defined, inputs.ids[mode].values),
+            pl.Series("ties", np.sum([np.diff(matrix.indptr) for matrix in rows], axis=0), pl.Int32),
+            pl.Series("unknown_settings", unknown, pl.Int32),
+        ]
+    )
+
+
+def _read(
+    inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]
+) -> tuple[Ids, list[sparse.csr_array], Array]:
+    """The new ids, their weighted rows in each relation, and how many unknown settings each one has."""
+    mode = run.modes[0]
+    relations = run.ties.touching(mode)
+    names = [relation.name for relation in relations]
+    given = ties if isinstance(ties, Mapping) else dict.fromkeys(names if len(names) == 1 else (), ties)
+    if not given or set(given) - set(names):
+        raise OptionError(
+            f"This run has the relations {a_few(names)}. Pass a dict from those names to frames."
+        )
+    tables = {}
+    for relation in relations:
+        if relation.name in given:
+            source = from_frame(given[relation.name], "the new ties")
+            own = inputs.layouts.get(relation.name, Layout())
+            frame = tidy(source, _layout(source, own, layout, run.ties.one_mode)).frame
+            tables[relation.name] = (
+                frame.get_columns() if relation.row_mode == mode else [frame[:, i] for i in (1, 0, 2)]
+            )
+    ids, numbers = number_ids([columns[0] for columns in tables.values()])
+    codes, unknown, rows = dict(zip(tables, numbers, strict=True)), np.zeros(len(ids), np.int64), []
+    for relation in relations:
+        other, width = relation.other(mode), run.ties.sizes[relation.other(mode)]
+        matrix = sparse.csr_array((len(ids), width))
+        if relation.name in tables:
+            _, settings, values = tables[relation.name]
+            columns = inputs.ids.get(other, inputs.ids[mode]).rows(settings)
+            seen = (columns >= 0) & (columns < width)
+            unknown += np.bincount(codes[relation.name][~seen], minlength=len(ids))
+            matrix = tie_matrix(
+                relation.name,
+                codes[relation.name][seen],
+                columns[seen],
+                values.to_numpy()[seen],
+                matrix.shape,
+            )
+        if relation.row_mode != mode and run.options.weighting == "tfidf":
+            raise OptionError(
+                f"tfidf weighted {relation.name!r} by its {other} rows, so it cannot weight a new {mode}."
+            )
+        weighting = Weighting.fit(run.options.weighting, relation.matrix)
+        rows.append(
+            replace(weighting, column_factors=np.resize(weighting.column_factors, width)).apply(matrix)
+        )
+    return ids, rows, unknown
+
+
+def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: bool) -> Layout:
+    """The layout of the solved table, unless the new rows have the standard names or are given others."""
+    standard = {"source", "target"} if one_mode else {"object", "setting"}
+    named = {
+        name
+        for option in (own.object, own.source)
+        if option
+        for name in ([option] if isinstance(option, str) else option)
+    }
+    if standard <= set(source.frame.columns) and not named <= set(source.frame.columns):
+        own = Layout()
+    if one_mode:
+        own = replace(own, directed=True)  # each row is a tie of its source
+    return layout_of({**vars(own), "where": None, **given})
+
+
+def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array) -> Array:
+    """Which objects come with just the ties that they had in the run."""
+    had_ties = (known >= 0) & (known < run.network.sizes[mode])
+    new, old = run.network.side_by_side(mode, rows), run.network.rows_of(mode)[known * had_ties]
+    return had_ties & (abs(new - old).sum(axis=1) <= 1e-9 * abs(new).sum(axis=1))
+
+
+def _with_new(run: Run, mode: str, content: Space, known: Array, unchanged: Array) -> Space:
+    space, old_content = run.spaces[mode], run.contents[mode]
+    if isinstance(space, Hybrid):
+        links = sparse.vstack([space.links, _rows_or_empty(space.links, known)], format="csr")
+        links.resize(links.shape[0], links.shape[0])
+        return Hybrid(old_content.extended(content), links, space.content_weight)
+    if space is not old_content:
+        assert run.smoothed and isinstance(space, Vectors) and isinstance(content, Vectors)
+        assert isinstance(old_content, Vectors)
+        vectors = project(content.vectors, run.smoothed.center, run.smoothed.projection).astype(np.float32)
+        vectors[unchanged] = space.vectors[known[unchanged]]
+        components = None
+        if content.components is not None and old_content.components is not None:
+            # From the parts of the ties to those of ties and links together.
+            joined = np.zeros(max(content.components.max(), old_content.components.max()) + 1, np.int32)
+            joined[old_content.components[old_content.members]] = run.components[mode][old_content.members]
+            components = joined[content.components]
+        content = Vectors(vectors, components)
+    return space.extended(content)
+
+
+def _rows_or_empty(matrix: sparse.csr_array, rows: Array) -> sparse.csr_array:
+    taken = scale_rows(matrix[np.maximum(rows, 0)], rows >= 0)
+    taken.eliminate_zeros()
+    return taken

@@ -1,0 +1,218 @@
+"""A finished run, in the ids that it was given."""
+
+from __future__ import annotations
+
+import html
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relstore.arrays import BLOCK_CELLS, Array, chunks
+from relstore.errors import InputError, OptionError
+from relstore.limits import require_memory
+from relstore.matrices.build import Inputs
+from relstore.matrices.ids import Ids
+from relstore.neighbors.search import neighbors_of
+from relstore.options import Options, whole_number
+from relstore.results import evaluation, explanation, frames, placing, summary
+from relstore.results.run import Run
+from relstore.spaces.vectors import Vectors
+from relstore.text import a_few, did_you_mean
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Similarities, neighbours and clusters. It lives in memory and holds no lock.
+
+    Frames have the columns of the view of the same name, without `run` and `mode`. Where a method takes a
+    `mode`, the default is the first one: the objects.
+    """
+
+    inputs: Inputs
+    run: Run
+    name: str = "default"
+    stale: bool = False
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return self.run.modes
+
+    @property
+    def options(self) -> Options:
+        return self.run.options
+
+    @property
+    def rounds(self) -> int | None:
+        return self.run.fit.rounds
+
+    @property
+    def converged(self) -> bool:
+        return self.run.fit.converged
+
+    @property
+    def exact(self) -> bool:
+        return self.run.fit.exact
+
+    @property
+    def error(self) -> float | None:
+        return self.run.fit.error
+
+    @property
+    def rank(self) -> int | None:
+        return self.run.fit.rank
+
+    @property
+    def hops(self) -> int | None:
+        return self.run.smoothed.hops if self.run.smoothed else None
+
+    def ids(self, mode: str | None = None) -> pl.Series:
+        """The entities, in the order of `matrix()`."""
+        return self.ids_of(mode).values
+
+    def neighbors(self, mode: str | None = None) -> pl.DataFrame:
+        """id, rank, neighbor, similarity."""
+        found = self.run.neighbors(self.mode_name(mode)).found
+        return frames.neighbor_frame(found, self.ids(mode), self.ids(mode))
+
+    def similar(self, id: Any, top: int = 10, mode: str | None = None) -> pl.DataFrame:
+        """One entity's neighbours, however many were kept with the run."""
+        mode, top = self.mode_name(mode), whole_number("top", top, 1)
+        row = np.array([self.row_of(id, mode)])
+        space, known = self.run.spaces[mode], self.run.known_neighbors.get(mode)
+        if known and top <= self.options.top:
+            found = known.found.rows(row, top)
+        else:
+            found = neighbors_of(space, row[space.defined[row]], top, self.run.tie_break(mode))
+        return frames.neighbor_frame(found, self.ids(mode).gather(row), self.ids(mode))
+
+    def clusters(self, mode: str | None = None) -> pl.DataFrame:
+        """id, cluster."""
+        labels = self.run.clusterings[self.mode_name(mode)].labels
+        return pl.DataFrame([self.ids(mode), frames.cluster_column(labels)])
+
+    def entities(self, mode: str | None = None) -> pl.DataFrame:
+        """id, ties, component, position, x, y, reason."""
+        return frames.entity_frame(self.run, self.mode_name(mode)).insert_column(0, self.ids(mode))
+
+    def embeddings(self, mode: str | None = None) -> pl.DataFrame:
+        """id, vector."""
+        space = self.run.spaces[self.mode_name(mode)]
+        if not isinstance(space, Vectors):
+            raise OptionError(
+                f"The {summary.measure_name(self.options)} has no vectors. The generalized measure and LSA "
+                "have them, alone or with --hybrid smooth."
+            )
+        return pl.DataFrame([self.ids(mode), frames.vector_column(space)])
+
+    def cluster_summary(self, mode: str | None = None) -> pl.DataFrame:
+        """cluster, size, medoid, cohesion, silhouette."""
+        return self._named(frames.summary_frame(self.run, self.mode_name(mode)), mode, "medoid")
+
+    def blocks(self) -> pl.DataFrame:
+        """object_cluster, setting_cluster, mean_value, relation, object_mode, setting_mode."""
+        return frames.block_frame(self.run)
+
+    def merges(self, mode: str | None = None) -> pl.DataFrame:
+        """step, a_id, a_step, b_id, b_step, height, size. Empty unless the method builds a tree."""
+        return self._named(frames.merge_frame(self.run, self.mode_name(mode)), mode, "a_id", "b_id")
+
+    def matrix(self, mode: str | None = None) -> Array:
+        """All similarities, in the order of `ids()`. NaN where an entity has none."""
+        space = self.run.spaces[self.mode_name(mode)]
+        require_room(len(space), 8, "square matrix")
+        everyone, values = np.arange(len(space)), np.empty((len(space), len(space)))
+        for part in chunks(len(space), 4 * BLOCK_CELLS // len(space)):
+            values[part] = frames.bounded(space.block(everyone[part]))
+        values[~space.defined] = values[:, ~space.defined] = np.nan
+        return values
+
+    def similarities(self, mode: str | None = None) -> pl.DataFrame:
+        """a, b, similarity: every ordered pair."""
+        ids = self.ids(mode)
+        require_room(len(ids), 64, "frame of all pairs")
+        a, b = np.indices((len(ids), len(ids)), np.int32).reshape(2, -1)
+        values = pl.Series(self.matrix(mode).ravel(), nan_to_null=True)
+        return pl.DataFrame({"a": ids.gather(a), "b": ids.gather(b), "similarity": values})
+
+    def similarity(self, a: Any, b: Any, mode: str | None = None) -> float | None:
+        rows = (np.array([self.row_of(id, mode)]) for id in (a, b))
+        return frames.pair_column(self.run.spaces[self.mode_name(mode)], *rows)[0]
+
+    def explain(self, a: Any, b: Any, mode: str | None = None, top: int = 5) -> pl.DataFrame:
+        """kind, a_setting, b_setting, a_value, b_value, contribution: parts that add up to the similarity.
+
+        It lists the `top` largest parts of each kind, then a remainder.
+        """
+        rows = self.row_of(a, mode), self.row_of(b, mode)
+        return explanation.explain(
+            self.inputs, self.run, self.mode_name(mode), rows, whole_number("top", top, 1)
+        )
+
+    def place(self, ties: placing.NewTies, **layout: Any) -> pl.DataFrame:
+        """id, cluster, vector, neighbors, similarities, ties, unknown_settings for new objects, with no new solve.
+
+        `ties` has the columns of the frame that was solved, unless keywords name others. For a run on several
+        relations, it maps their names to frames.
+        """
+        return placing.place(self.inputs, self.run, ties, layout)
+
+    def cluster(
+        self,
+        *,
+        clusters: int | None = None,
+        method: str = "kmeans",
+        mode: str | None = None,
+        seed: int | None = None,
+    ) -> Result:
+        """This result grouped anew: every mode, unless one is named."""
+        asked = replace(
+            self.options, clusters=clusters, method=method, seed=self.options.seed if seed is None else seed
+        )
+        modes = self.modes if mode is None else (self.mode_name(mode),)
+        return replace(self, run=self.run.regrouped(modes, asked.method, asked.clusters, asked.seed))
+
+    def evaluate(self, labels: pl.DataFrame, mode: str | None = None) -> pl.DataFrame:
+        """One row of scores against known labels: a frame of ids and labels, in that order."""
+        return evaluation.evaluate(self.ids_of(mode), self.run, self.mode_name(mode), labels)
+
+    def summary(self) -> list[str]:
+        return summary.summarize(self.inputs, self.run, self.name, self.stale)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary())
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<li>{html.escape(line)}</li>" for line in self.summary())
+        return f"<ul>{lines}</ul>{self.cluster_summary()._repr_html_()}"
+
+    def mode_name(self, mode: str | None) -> str:
+        if mode is not None and mode not in self.modes:
+            raise OptionError(f"Run {self.name!r} has no mode {mode!r}. Its modes are {a_few(self.modes)}.")
+        return mode or self.modes[0]
+
+    def ids_of(self, mode: str | None) -> Ids:
+        return self.inputs.ids[self.mode_name(mode)]
+
+    def row_of(self, id: Any, mode: str | None) -> int:
+        ids = self.ids_of(mode)
+        wanted = pl.Series([list(map(str, id)) if isinstance(id, tuple) else id])
+        row = int(ids.rows(wanted)[0])
+        if row < 0:
+            elsewhere = [other for other in self.modes if self.inputs.ids[other].rows(wanted)[0] >= 0]
+            hint = (
+                f" It is one of mode {elsewhere[0]!r}."
+                if elsewhere
+                else did_you_mean(str(id), ids.text.head(50_000))
+            )
+            raise InputError(f"Run {self.name!r} has no {self.mode_name(mode)} {id!r}.{hint}")
+        return row
+
+    def _named(self, frame: pl.DataFrame, mode: str | None, *columns: str) -> pl.DataFrame:
+        return frame.with_columns(self.ids(mode).gather(frame[column]).alias(column) for column in columns)
+
+
+def require_room(size: int, bytes_per_pair: int, what: str) -> None:
+    way_out = "Use the neighbours or the embeddings, or score only the pairs that you need."
+    require_memory(float(bytes_per_pair) * size**2, f"A {what} of {size:,} × {size:,} entities", way_out)

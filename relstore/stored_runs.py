@@ -1,0 +1,130 @@
+"""Work that spans several transactions: read and close, compute with no lock, then write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from relstore.errors import InputError, OptionError, StoreError
+from relstore.matrices.build import Inputs, build_inputs
+from relstore.progress import Progress
+from relstore.results import saving
+from relstore.results.loading import load
+from relstore.results.result import Result
+from relstore.solving import Request, solve_inputs
+from relstore.store import catalog, queries, reading, schema
+from relstore.store.connection import Connection, scalar
+
+# Finished work is worth a far longer wait for the lock than work that has not begun.
+_PATIENT_WAIT = 600.0
+
+
+def solve_tables(
+    path: Path,
+    names: Sequence[str],
+    links: str | None,
+    run: str,
+    keywords: Mapping[str, Any],
+    progress: Progress,
+) -> Result:
+    _check_run_name(run)
+    request = Request.of(keywords, has_links=links is not None)
+    progress("Reading", None)
+    inputs, versions = _read(path, names, links, request)
+    return keep(path, solve_inputs(inputs, request.options, run, progress), progress, versions)
+
+
+def _read(path: Path, names: Sequence[str], links: str | None, request: Request) -> tuple[Inputs, list[Any]]:
+    with schema.reading(path) as connection:
+        if not schema.is_store(connection):
+            schema.require_free_names(connection, path)
+        names = names or [reading.default_table(connection)]
+        where = request.options.where
+        tables = dict(
+            reading.read_table(connection, name, where, request.layout_for(name, names)) for name in names
+        )
+        linked = None if links is None else reading.read_table(connection, links, None, request.link_layout)
+        used = [*tables, *(linked[:1] if linked else ())]
+        versions = _versions(connection, used)
+        is_relation = next(iter(tables.values())).kind == "relation"
+        unused = reading.unused_link_tables(connection, used) if is_relation and not linked else []
+    inputs = build_inputs(tables, linked, request.options)
+    hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
+    return replace(inputs, notes=(*inputs.notes, *hints)), versions
+
+
+def _versions(connection: Connection, tables: Sequence[str]) -> list[Any]:
+    if not schema.is_store(connection):
+        return []
+    sql = "select name, created_at from _relstore_tables where list_contains(?, name) order by name"
+    return connection.execute(sql, [list(tables)]).fetchall()
+
+
+def _check_run_name(name: str) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise OptionError("A run needs a name. Give one with --name.")
+
+
+def keep(path: Path, result: Result, progress: Progress, versions: list[Any] | None = None) -> Result:
+    """`versions` are those of the tables when they were read: one may have changed during the solve."""
+    _check_run_name(result.name)
+    saving.complete(result.run, progress)
+    progress("Saving", None)
+    with schema.writing(path, _PATIENT_WAIT, progress) as connection:
+        if versions is not None and versions != _versions(connection, result.inputs.tables):
+            result = replace(result, stale=True)
+        saving.save(connection, result)
+    return result
+
+
+def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:
+    identity = "select [run_id, epoch_us(created_at)] from _relstore_runs where run = ?"
+    with schema.reading(path) as connection:
+        name = catalog.run_named(connection, run)
+        before, result = scalar(connection, identity, [name]), load(connection, name)
+    result = change(result)
+    for mode in result.modes:
+        result.run.quality(mode)
+    with schema.writing(path, _PATIENT_WAIT) as connection:
+        if scalar(connection, identity, [name]) != before:
+            raise StoreError(
+                f"The run {name!r} was replaced or dropped while it was being clustered. Try again."
+            )
+        saving.save_clusters(connection, result.run, before[0])
+    return result
+
+
+def evaluate(path: Path, labels: str, runs: Sequence[str], mode: str | None) -> pl.DataFrame:
+    with schema.reading(path) as connection:
+        truth, own_mode = queries.label_column(connection, labels)
+        names = [catalog.run_named(connection, run) for run in runs] or catalog.run_names(connection)
+        names = names or [catalog.run_named(connection, None)]  # which explains that there are none
+    rows, failures = [], []
+    for name in names:
+        with schema.reading(path) as connection:
+            result = load(connection, name)
+        try:
+            scores = result.evaluate(
+                truth, mode or (own_mode if own_mode != "object" or own_mode in result.modes else None)
+            )
+        except (InputError, OptionError) as error:
+            if runs:
+                raise
+            failures.append(error)  # when no run is named, those on other data are not meant
+            continue
+        options = result.options
+        described = {
+            "run": name,
+            "measure": options.measure,
+            "rounds": options.rounds,
+            "hybrid": options.hybrid,
+        }
+        schema_ = {"run": pl.String, "measure": pl.String, "rounds": pl.Int32, "hybrid": pl.String}
+        rows.append(pl.DataFrame([described], schema=schema_).hstack(scores))
+    if not rows:
+        raise failures[0]
+    return pl.concat(rows)

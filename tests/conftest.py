@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import relstore
+from relstore.cli import main
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Every test runs in an empty folder, with the default store there."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RELSTORE_DB", raising=False)
+
+
+@pytest.fixture
+def store(own_folder):
+    return relstore.open()
+
+
+@pytest.fixture
+def women():
+    return pl.read_csv(FIXTURES / "southern_women.csv")
+
+
+@pytest.fixture
+def cli():
+    """Runs a command, and checks its exit code."""
+
+    def run(*arguments, code=0, **options):
+        outcome = CliRunner().invoke(
+            main, [str(each) for each in arguments], catch_exceptions=False, **options
+        )
+        assert outcome.exit_code == code, outcome.output
+        return outcome
+
+    return run
