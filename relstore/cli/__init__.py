@@ -24,6 +24,7 @@ _COMMANDS = {
     "export": "manage:export",
     "info": "manage:info",
     "drop": "manage:drop",
+    "simulate": "simulate:simulate",
     "completion": "manage:completion",
 }
 
