@@ -104,10 +104,8 @@ def _agreed_reading(
     if comma.has_nulls():
         return point
     # 1,234 is a decimal beside 1,5 or between semicolons. 1.234 is one unless semicolons say otherwise.
-    if point.has_nulls():
-        doubtful = differ & ~has_comma & (not semicolons)
-    else:
-        doubtful = differ & (has_comma != semicolons)
+    unexpected = ~has_comma & (not semicolons) if point.has_nulls() else has_comma != semicolons
+    doubtful = differ & unexpected
     if doubtful.any():
         raise InputError(
             f"{place(doubtful)} may have a decimal mark or a thousands mark. "
