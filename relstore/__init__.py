@@ -40,6 +40,8 @@ _LATE = {"Result": "results.result", "Store": "database", "open": "database", "s
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("charts", "report"):
+            return import_module(f"relstore.{name}")
         if name not in _LATE:
             raise AttributeError(f"module 'relstore' has no attribute {name!r}")
         return getattr(import_module(f"relstore.{_LATE[name]}"), name)

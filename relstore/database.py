@@ -88,7 +88,7 @@ class Store:
 
     def solve(
         self,
-        *tables: str | Sequence[str],
+        *tables: PathLike | Sequence[str],
         name: str = "default",
         links: str | None = None,
         progress: Progress = silent,
@@ -97,7 +97,7 @@ class Store:
         """Solve tables of the store (by default its only one), and keep the result as the run `name`."""
         from relstore.stored_runs import solve_tables
 
-        names = [each for given in tables for each in ([given] if isinstance(given, str) else given)]
+        names = [t for given in tables for t in ([given] if isinstance(given, str | os.PathLike) else given)]
         return solve_tables(self.path, names, links, name, keywords, progress)
 
     def result(self, run: str | None = None) -> Result:
@@ -153,6 +153,12 @@ class Store:
         from relstore.exports import export
 
         return export(self.path, view, Path(file), run, mode, square)
+
+    def report(self, file: PathLike, *, run: str | None = None, progress: Progress = silent) -> str:
+        """Write a run as one HTML page that works offline. Says what it wrote."""
+        from relstore.report.stored import report_run
+
+        return report_run(self.path, Path(file).expanduser(), run, progress)
 
     def info(self) -> pl.DataFrame:
         """The tables and runs: name, kind, rows, details."""

@@ -21,6 +21,7 @@ _COMMANDS = {
     "explain": "ask:explain",
     "evaluate": "ask:evaluate",
     "query": "ask:query",
+    "report": "report:report",
     "export": "manage:export",
     "info": "manage:info",
     "drop": "manage:drop",

@@ -1,0 +1,106 @@
+"""Colours for points, by cluster or by an attribute."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from relstore.charts.chart import GREY, Spec, quantity
+from relstore.charts.entities import CLUSTERS, Entities, column_of, shown
+from relstore.errors import OptionError
+
+# Okabe and Ito's palette for colour-blind readers, without its faint yellow. Shapes cycle out of step with it,
+# so that no category is told from another by colour alone until there are more than five.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
+_FEW_NUMBERS = 12  # numbers with no more values than this are codes
+_MOST_COLORINGS = 12
+
+
+@dataclass(frozen=True)
+class Coloring:
+    """One value for each sampled entity: a number, or the place of its category in `categories`."""
+
+    title: str
+    values: list[Any]
+    categories: list[str] | None
+    encoding: Spec
+
+
+def color_of(category: int) -> str:
+    return PALETTE[category % len(PALETTE)]
+
+
+def coloring_by(entities: Entities, attribute: str | None) -> Coloring:
+    if attribute is None or (attribute == "cluster" and entities.attributes is None):
+        names = entities.group_names[:-1]
+        return _categorical("Cluster", entities.groups[entities.sample].tolist(), names, CLUSTERS)
+    if entities.attributes is None:
+        raise OptionError(
+            f"Colouring by {attribute!r} needs a frame with that column. Pass it as attributes=."
+        )
+    return _by_column(column_of(entities.facts(entities.sample), attribute))
+
+
+def colorings(entities: Entities) -> list[Coloring]:
+    """By cluster, and by the attributes that can say something: numbers, and text that repeats."""
+    useful = [
+        column
+        for column in entities.facts(entities.sample).drop("id")
+        if not column.dtype.is_nested()
+        and column.dtype not in (pl.Binary, pl.Duration)
+        and (distinct := column.drop_nulls().n_unique()) > 1
+        and (column.dtype.is_numeric() or distinct <= max(0.6 * column.count(), 2))
+    ]
+    return [coloring_by(entities, None), *map(_by_column, useful[:_MOST_COLORINGS])]
+
+
+def _by_column(column: pl.Series) -> Coloring:
+    title = shown(column.name)
+    if column.dtype.is_numeric() and column.drop_nulls().n_unique() > _FEW_NUMBERS:
+        numbers = column.cast(pl.Float64)
+        return _continuous(title, numbers.set(~numbers.is_finite(), None).to_list())
+    counts = (
+        column.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
+    )
+    common = counts["value"].head(CLUSTERS).sort().cast(pl.String).to_list()
+    names, places = [shown(value) for value in common], {value: at for at, value in enumerate(common)}
+    names += ["others"] * (counts.height > len(common)) + ["unknown"] * column.has_nulls()
+    values = [
+        len(names) - 1 if value is None else places.get(value, len(common))
+        for value in column.cast(pl.String)
+    ]
+    return _categorical(title, values, names, len(common))
+
+
+def _categorical(title: str, values: list[int], names: list[str], colored: int) -> Coloring:
+    codes = list(range(len(names)))
+    entry = 34 + 7 * min(max(map(len, names), default=0), 20)
+    legend = {
+        "title": title,
+        "labelExpr": "categories[datum.value]",
+        "labelLimit": 140,
+        "columns": {"expr": f"max(1, floor(width / {entry}))"},
+    }
+
+    def channel(styles: list[str]) -> Spec:
+        return {
+            "field": "color",
+            "type": "nominal",
+            "scale": {"domain": codes, "range": styles},
+            "legend": legend,
+        }
+
+    colors = channel([color_of(code) if code < colored else GREY for code in codes])
+    shapes = channel([_SHAPES[code % len(_SHAPES)] for code in codes])
+    return Coloring(title, values, names, {"color": colors, "shape": shapes})
+
+
+def _continuous(title: str, values: list[float | None]) -> Coloring:
+    # The ends of viridis are cut, as its yellow is faint on white.
+    scale = {"scheme": {"name": "viridis", "extent": [0, 0.92]}, "zero": False}
+    color = quantity("color", scale=scale, legend={"title": title, "gradientThickness": 10, "format": "~g"})
+    unknown = {"condition": {"test": "datum.color === null", "value": GREY}}
+    return Coloring(title, values, None, {"color": color | unknown, "shape": {"value": "circle"}})

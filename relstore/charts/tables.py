@@ -1,0 +1,185 @@
+"""A relation's table in order of cluster, and its block means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from relstore.arrays import Array, membership
+from relstore.charts.chart import INK, Chart, NothingToDraw, Spec, band_axis, parameters, quantity, records
+from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities, shown
+from relstore.errors import OptionError
+from relstore.matrices.relation import Relation
+from relstore.results.result import Result
+from relstore.text import a_few
+
+_SINGLE_UP_TO, _BANDS = 120, 80
+
+
+@dataclass(frozen=True)
+class Bands:
+    """One side of the table. A band is one entity, or several that follow each other within a cluster."""
+
+    of_entity: Array
+    sizes: Array
+    tips: list[str]
+    borders: list[int]  # the bands at which a cluster starts, and the end
+    ticks: dict[float, str]
+    title: str
+
+
+def relation_named(result: Result, name: str | None) -> Relation:
+    known = {relation.name: relation for relation in result.run.ties.relations}
+    if name is not None and name not in known:
+        raise OptionError(f"Run {result.name!r} has no relation {name!r}. It has {a_few(list(known))}.")
+    return known[name] if name else next(iter(known.values()))
+
+
+def sides(result: Result, relation: Relation) -> tuple[str, str]:
+    """The modes of the rows and columns. Undirected links have the same one on both sides."""
+    return (
+        relation.row_mode,
+        relation.column_mode if relation.column_mode in result.modes else relation.row_mode,
+    )
+
+
+def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
+    down, across = _bands(rows, relation.shape[0]), _bands(columns, relation.shape[1])
+    left, right = (membership(side.of_entity, len(side.sizes), np.float64) for side in (down, across))
+    means = (left.T.tocsr() @ relation.matrix @ right).toarray() / np.outer(down.sizes, across.sizes)
+    y, x = np.nonzero(means)
+    merged = [
+        f"{name} is the mean of about {each.counted(round(side.sizes.mean()))}"
+        for name, side, each in (("row", down, rows), ("column", across, columns))
+        if side.sizes.max() > 1
+    ]
+    # In a sparse table a few crowded cells would leave all the others white.
+    darkest = np.quantile(np.abs(means[y, x]), 0.98 if merged else 1) if len(y) else 1
+    title = "Mean value" if merged else "Value"
+    color = _shades(means, float(darkest), title)
+    if not merged and len(np.unique(means[y, x])) == 1:
+        color["legend"] = None
+    height, width = means.shape
+    rules = [{"x": 0, "x2": width, "y": at, "y2": at} for at in down.borders]
+    rules += [{"x": at, "x2": at, "y": 0, "y2": height} for at in across.borders]
+    tip = "rowTips[datum.y] + ' × ' + columnTips[datum.x] + ': ' + format(datum.value, '.3~g')"
+    upright = (
+        {"labelAngle": -90, "labelAlign": "right", "labelBaseline": "middle"} if width <= NAMED_UP_TO else {}
+    )
+    cells = _cells(tip, color)
+    if max(height, width) > NAMED_UP_TO:
+        # An outline in the cell's own colour closes the seams between cells that are not whole pixels wide.
+        cells["mark"] = {"type": "rect", "strokeWidth": 0.6}
+        cells["encoding"]["stroke"] = color | {"legend": None}
+    drawing = {
+        "description": f"The table {shown(relation.name)} in order of cluster",
+        "height": 18 * height if height <= NAMED_UP_TO else 400,
+        "params": parameters(
+            rowTips=down.tips, columnTips=across.tips, rowTicks=_by_band(down), columnTicks=_by_band(across)
+        ),
+        "encoding": _grid(
+            band_axis("x", width, "columnTicks", list(across.ticks), title=across.title, **upright),
+            band_axis("y", height, "rowTicks", list(down.ticks), title=down.title),
+        ),
+        "layer": [
+            {"data": {"values": records(x=x, y=y, value=means[y, x])}, **cells},
+            {"data": {"values": rules}, "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8}},
+        ],
+    }
+    return Chart(drawing, f"Each {', and each '.join(merged)}." if merged else "")
+
+
+def block_chart(result: Result, relation: Relation) -> Chart:
+    every = result.blocks().filter(pl.col("relation") == relation.name).drop_nulls("mean_value")
+    blocks = every.filter(pl.max_horizontal("object_cluster", "setting_cluster") <= CLUSTERS)
+    if not blocks.height:
+        raise NothingToDraw(f"A side of {relation.name!r} has no clusters, so there are no blocks.")
+    y, x = (blocks[column].to_numpy() - 1 for column in ("object_cluster", "setting_cluster"))
+    means, height, width = blocks["mean_value"].to_numpy(), int(y.max()) + 1, int(x.max()) + 1
+    darkest = float(np.abs(means).max()) or 1
+    row_mode, column_mode = map(shown, sides(result, relation))
+    numbers = [f"{mean:,.0f}" if abs(mean) >= 10 else f"{mean:.2g}" for mean in means]
+    tip = "'Clusters ' + (datum.y + 1) + ' × ' + (datum.x + 1) + ': ' + format(datum.value, '.3~g')"
+    text = {
+        "transform": [
+            {"filter": f"width / {width} > {6 * max(map(len, numbers)) + 2}"},
+            {"calculate": "datum.x + 0.5", "as": "x"},
+            {"calculate": "datum.y + 0.5", "as": "y"},
+        ],
+        "mark": {
+            "type": "text",
+            "color": {"expr": f"abs(datum.value) > {0.6 * darkest} ? 'white' : '{INK}'"},
+        },
+        "encoding": {"text": {"field": "text"}},
+    }
+    drawing = {
+        "description": f"Block means of {shown(relation.name)}",
+        "height": height * int(np.clip(400 // height, 20, 80)),
+        "data": {"values": records(x=x, y=y, value=means, text=numbers)},
+        "params": parameters(numbers=list(range(1, CLUSTERS + 1))),
+        "encoding": _grid(
+            band_axis("x", width, "numbers", title=f"{column_mode} cluster"),
+            band_axis("y", height, "numbers", title=f"{row_mode} cluster"),
+        ),
+        "layer": [_cells(tip, _shades(means, darkest, "Mean value")), text],
+    }
+    return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if blocks.height < every.height else "")
+
+
+def _bands(entities: Entities, size: int) -> Bands:
+    """Of the first `size` entities: those that the relation has."""
+    groups, places = entities.groups[:size], entities.positions[:size]
+    if np.isnan(places).all():
+        places = entities.run.map(entities.mode)[:size, 0]
+    of_entity, tips, borders, ticks = np.zeros(size, np.int32), list[str](), [0], {}
+    for group, name in enumerate(entities.group_names):
+        inside = np.flatnonzero(groups == group)
+        if not len(inside):
+            continue
+        inside = inside[np.argsort(-places[inside], kind="stable")]
+        count = len(inside) if size <= _SINGLE_UP_TO else max(round(len(inside) * _BANDS / size), 1)
+        of_entity[inside] = borders[-1] + np.arange(len(inside)) * count // len(inside)
+        ticks[borders[-1] + count / 2] = name
+        borders.append(borders[-1] + count)
+        tips += [f"part of cluster {name}"] * count
+    if size <= _SINGLE_UP_TO:
+        tips = entities.names(np.argsort(of_entity))
+    if size <= NAMED_UP_TO:
+        ticks = {band + 0.5: name for band, name in enumerate(tips)}
+    title = entities.noun + ("" if size <= NAMED_UP_TO else " cluster")
+    return Bands(of_entity, np.bincount(of_entity), tips, borders, ticks, title)
+
+
+def _by_band(bands: Bands) -> list[str]:
+    labels = {int(at): name for at, name in bands.ticks.items()}
+    return [labels.get(band, "") for band in range(len(bands.sizes))]
+
+
+def _grid(x: Spec, y: Spec) -> Spec:
+    return {"x": x, "y": y, "x2": {"field": "x2"}, "y2": {"field": "y2"}}
+
+
+def _cells(tip: str, color: Spec) -> Spec:
+    fields = {"x2": "datum.x + 1", "y2": "datum.y + 1", "tip": tip}
+    return {
+        "transform": [{"calculate": formula, "as": field} for field, formula in fields.items()],
+        "mark": {"type": "rect", "stroke": "white", "strokeWidth": 1},
+        "encoding": {"fill": color, "tooltip": {"field": "tip"}},
+    }
+
+
+def _shades(values: Array, darkest: float, title: str) -> Spec:
+    """White is 0, blue is above it and orange below."""
+    domain, colors = [-darkest, 0, darkest], ["#b34700", "#ffffff", "#005a91"]
+    start = 0 if values.min() < 0 else 1
+    scale = {"domain": domain[start:], "range": colors[start:], "clamp": True, "interpolate": "rgb"}
+    legend = {
+        "title": title,
+        "gradientThickness": 10,
+        "gradientLength": 160,
+        "format": ".2~g",
+        "tickCount": 3,
+    }
+    return quantity("value", scale=scale, legend=legend)
