@@ -44,3 +44,5 @@ class SolveKeywords(LayoutKeywords, total=False):
     method: str | None
     top: int | None
     seed: int | None
+    scheduler: Any  # an address, or a distributed.Client
+    client: Any  # another name for scheduler

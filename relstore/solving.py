@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import polars as pl
 
+from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
 from relstore.files import from_frame
 from relstore.keywords import SolveKeywords
@@ -31,6 +33,7 @@ class Request:
     options: Options
     layout: dict[str, Any]
     link_layout: dict[str, Any]
+    scheduler: Any = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
@@ -39,7 +42,11 @@ class Request:
         link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}
         if has_links and "duplicates" in layout:
             link_layout["duplicates"] = layout["duplicates"]
-        return cls(Options.of(given, has_links=has_links), layout, {**link_layout, "links": True})
+        scheduler = given.pop("scheduler" if "scheduler" in given else "client", None)
+        options = Options.of(given, has_links=has_links)
+        if scheduler is not None:
+            check_request(options, layout, has_links)
+        return cls(options, layout, {**link_layout, "links": True}, scheduler)
 
     def layout_for(self, name: str, names: Sequence[str]) -> dict[str, Any]:
         """An option applies to every table, unless it is a dict by table name."""
@@ -57,7 +64,7 @@ class Request:
 
 
 def solve(
-    ties: Frame | Sequence[Frame] | Mapping[str, Frame],
+    ties: Frame | Sequence[Frame] | Mapping[str, Frame] | str | os.PathLike[str],
     *,
     links: Frame | None = None,
     progress: Progress = silent,
@@ -67,9 +74,16 @@ def solve(
 
     The keywords are the options of `relstore solve`, and those of `relstore ingest` that describe columns.
     With `links`, the keywords `source`, `target`, `weight` and `directed` describe that frame.
+    With `scheduler`, an address or a Dask client, the work is done on Dask, and `ties` may be a Parquet folder.
     """
     request = Request.of(keywords, has_links=links is not None)
     frames = _by_name(ties)
+    if request.scheduler is not None:
+        if len(frames) > 1:
+            refuse("several relations")
+        from relstore.distributed.solve import solve_data
+
+        return solve_data(*next(iter(frames.items())), request, progress)
     tables = {}
     for name, frame in frames.items():
         layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
@@ -84,7 +98,7 @@ def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress
     return Result(inputs, solve_run(inputs.network, tuple(inputs.ids), inputs.links, options, progress), name)
 
 
-def _by_name(ties: Frame | Sequence[Frame] | Mapping[str, Frame]) -> dict[str, Frame]:
+def _by_name(ties: object) -> dict[str, Frame]:
     if isinstance(ties, list | tuple):
         ties = {f"relation{number}": frame for number, frame in enumerate(ties, 1)}
     frames: dict[str, Any] = dict(ties) if isinstance(ties, Mapping) else {"ties": ties}
@@ -97,7 +111,7 @@ def _checked(frame: Frame, label: str, layout: Mapping[str, Any]) -> Table:
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         raise InputError(
             f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. "
-            "Read a file with Polars first, or use relstore.open(...).ingest(path)."
+            "Read a file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
         )
     return tidy(from_frame(frame, label), layout_of(layout))
 

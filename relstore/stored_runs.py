@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from relstore.distributed.request import refuse
 from relstore.errors import InputError, OptionError, StoreError
 from relstore.matrices.build import Inputs, build_inputs
 from relstore.progress import Progress
@@ -25,7 +28,7 @@ _PATIENT_WAIT = 600.0
 
 def solve_tables(
     path: Path,
-    names: Sequence[str],
+    given: Sequence[str | os.PathLike[str]],
     links: str | None,
     run: str,
     keywords: Mapping[str, Any],
@@ -34,14 +37,63 @@ def solve_tables(
     _check_run_name(run)
     request = Request.of(keywords, has_links=links is not None)
     progress("Reading", None)
+    names = [os.fspath(name) for name in given]
+    if request.scheduler is not None:
+        result, versions = _solve_on_dask(path, given, request, progress)
+        return keep(path, replace(result, name=run), progress, versions)
+    if any(_is_folder(path, name) for name in given if os.path.isdir(name)):
+        raise OptionError("A folder is solved only with --scheduler. Add that, or ingest its files first.")
     inputs, versions = _read(path, names, links, request)
     return keep(path, solve_inputs(inputs, request.options, run, progress), progress, versions)
 
 
+def _solve_on_dask(
+    path: Path, given: Sequence[str | os.PathLike[str]], request: Request, progress: Progress
+) -> tuple[Result, list[Any]]:
+    from relstore.distributed import sources
+    from relstore.distributed.cluster import connected
+    from relstore.distributed.solve import solve_data, solve_origin
+
+    if len(given) > 1:
+        refuse("several relations")
+    if given and _is_folder(path, given[0]):
+        if path.exists():
+            with schema.reading(path) as connection:
+                _check_can_keep(connection, path)
+        elif not os.access(path.parent, os.W_OK):
+            raise StoreError(f"Cannot create {str(path)!r}: its folder is missing or read-only. Check --db.")
+        return solve_data(Path(given[0]).name, given[0], request, progress), []
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connected(request.scheduler))
+        with schema.reading(path) as connection:
+            _check_can_keep(connection, path)
+            name = (
+                catalog.table_named(connection, str(given[0])) if given else reading.default_table(connection)
+            )
+            origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
+            versions = _versions(connection, [name])
+        return solve_origin(cluster, origin, request.options, progress), versions
+
+
+def _is_folder(path: Path, name: str | os.PathLike[str]) -> bool:
+    """A table of that name comes first. A name with a slash may be a folder that only the workers see."""
+    if not isinstance(name, str):
+        return True
+    if path.exists():
+        with schema.reading(path) as connection:
+            if name.lower() in catalog.user_tables(connection):
+                return False
+    return os.path.isdir(name) or "/" in name
+
+
+def _check_can_keep(connection: Connection, path: Path) -> None:
+    if not schema.is_store(connection):
+        schema.require_free_names(connection, path)
+
+
 def _read(path: Path, names: Sequence[str], links: str | None, request: Request) -> tuple[Inputs, list[Any]]:
     with schema.reading(path) as connection:
-        if not schema.is_store(connection):
-            schema.require_free_names(connection, path)
+        _check_can_keep(connection, path)
         names = names or [reading.default_table(connection)]
         where = request.options.where
         tables = dict(

@@ -69,6 +69,7 @@ def _weights(
 @method_option
 @click.option("--top", metavar="K", type=int, help="Neighbours to keep for each entity. Default: 10.")
 @seed_option
+@click.option("--scheduler", metavar="ADDRESS", help="Solve on Dask. TABLE may then be a Parquet folder.")
 @click.option("--object", metavar="COLS", help="For a table of your own: its column of object ids.")
 @click.option("--setting", metavar="COLS", help="For a table of your own: its column of setting ids.")
 @click.option("--value", metavar="COL", help="For a table of your own: its column of values.")
@@ -87,6 +88,7 @@ def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
       relstore solve
       relstore solve words --rounds 2 --weighting tfidf --name fine
       relstore solve words --links cites --hybrid smooth --rounds 2 --clusters 7
+      relstore solve /data/purchases/ --scheduler tcp://127.0.0.1:8786
     """
     result = relstore.open(db).solve(*tables, progress=ProgressLine(), **options)
     for line in result.summary():
@@ -132,3 +134,5 @@ def cluster(run: str | None, db: str | None, **options: Any) -> None:
     for mode in result.modes:
         for line in groups(result.run, mode):
             note(line)
+    if not result.run.ties.holds_ties and not result.blocks()["mean_value"].count():
+        note("The run keeps no ties, so the view blocks has no means for the new clusters.")

@@ -10,13 +10,19 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from relstore.arrays import Array
+from relstore.errors import OptionError
 from relstore.matrices.relation import Margin, Relation
+
+
+class TiesNotKeptError(OptionError):
+    """A question that needs the ties themselves, put to a network that does not hold them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
     relations: tuple[Relation, ...]
     one_mode: bool = False  # a link table: row i and column i are the same node
+    holds_ties = True  # false where they stayed on Dask workers
 
     @cached_property
     def sizes(self) -> dict[str, int]:

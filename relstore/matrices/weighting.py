@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 from scipy import sparse
@@ -21,12 +23,18 @@ class Weighting:
 
     @classmethod
     def fit(cls, name: str, matrix: sparse.csr_array) -> Weighting:
-        rows, columns = matrix.shape
-        largest = max(matrix.data.max(initial=0), -matrix.data.min(initial=0)) or 1.0
+        shape = matrix.shape
+        return cls.of(name, matrix.data, shape, lambda: np.bincount(matrix.indices, minlength=shape[1]))
+
+    @classmethod
+    def of(cls, name: str, values: Array, shape: tuple[int, int], counts: Callable[[], Array]) -> Weighting:
+        """`values` include the table's extremes, and `counts` gives each column's number of ties."""
+        rows, columns = shape
+        largest = max(values.max(initial=0), -values.min(initial=0)) or 1.0
         # Dividing by the largest value keeps squares of 1e-30 and 1e30 in range, and changes no measure.
         factors = np.full(columns, 1 / largest if name in ("none", "tfidf") else 1.0)
         if name == "tfidf":
-            factors *= 1 + np.log((1 + rows) / (1 + np.bincount(matrix.indices, minlength=columns)))
+            factors *= 1 + np.log((1 + rows) / (1 + counts()))
         return cls(name, factors)
 
     def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
@@ -42,9 +50,15 @@ class Weighting:
         return scale_rows(with_values(matrix, values), reciprocal(lengths))
 
 
+@singledispatch
+def weighting_of(relation: Relation, name: str) -> Weighting:
+    return Weighting.fit(name, relation.matrix)
+
+
+@singledispatch
 def weighted(network: Network, name: str) -> Network:
     def apply(relation: Relation) -> Relation:
-        matrix = Weighting.fit(name, relation.matrix).apply(relation.matrix)
+        matrix = weighting_of(relation, name).apply(relation.matrix)
         return relation if matrix is relation.matrix else replace(relation, matrix=matrix)
 
     return replace(network, relations=tuple(map(apply, network.relations)))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from relstore.arrays import Array, membership, reciprocal
+from relstore.matrices.network import TiesNotKeptError
 from relstore.neighbors.scan import Found
 from relstore.results.run import Run
 from relstore.spaces.base import Space
@@ -106,7 +107,10 @@ def block_frame(run: Run) -> pl.DataFrame:
             for mode, size in zip(modes, relation.shape, strict=True)
         )
         cells = np.outer(rows.sum(axis=1), columns.sum(axis=1))
-        means = (columns @ relation.group_sums(relation.row_mode, rows).T).T * reciprocal(cells)
+        try:
+            means = (columns @ relation.group_sums(relation.row_mode, rows).T).T * reciprocal(cells)
+        except TiesNotKeptError:
+            means = cells = np.zeros(cells.shape)  # which makes every mean null
         first, second = np.indices(cells.shape, np.int32).reshape(2, -1) + 1
         frame = pl.DataFrame({"object_cluster": first, "setting_cluster": second})
         frames.append(

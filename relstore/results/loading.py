@@ -12,6 +12,7 @@ from scipy import sparse
 
 from relstore.arrays import Array
 from relstore.clusters.grouping import Clustering
+from relstore.distributed.outline import OutlineNetwork
 from relstore.matrices.build import Inputs
 from relstore.matrices.ids import Ids
 from relstore.matrices.network import Links, Network
@@ -42,10 +43,12 @@ def load(connection: Connection, name: str) -> Result:
         for number, (table, rows, columns, weight, height, width) in enumerate(structure["relations"])
     ]
     ties = Network(tuple(relations), structure["one_mode"])
-    vectors, bases, smoothing = (
+    vectors, bases, smoothing, outline = (
         {key: np.load(io.BytesIO(data), allow_pickle=False) for key, data in blobs[kind].items()}
-        for kind in ("vectors", "basis", "smoothing")
+        for kind in ("vectors", "basis", "smoothing", "outline")
     )
+    if outline:
+        ties = OutlineNetwork.restored(relations[0], options.weighting, outline)
     ids, positions, clusterings, neighbors, maps, smoothed = {}, {}, {}, {}, {}, None
     for stored in fetch(connection, f"from _relstore_modes where run_id = {run_id} order by mode_id").rows(
         named=True

@@ -16,7 +16,7 @@ from relstore.errors import OptionError
 from relstore.files import Source, from_frame
 from relstore.matrices.build import Inputs, tie_matrix
 from relstore.matrices.ids import Ids, number_ids
-from relstore.matrices.weighting import Weighting
+from relstore.matrices.weighting import weighting_of
 from relstore.measures.direct import Pearson
 from relstore.measures.smoothing import project
 from relstore.neighbors.scan import Found
@@ -39,7 +39,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     # An id that was in the run keeps its links, and is not its own neighbour.
     known = inputs.ids[mode].rows(ids.text)
     content = run.measure.place(run.network, run.fit, mode, rows)
-    unchanged = _unchanged(run, mode, rows, known)
+    unchanged = _unchanged(run, mode, rows, known, content)
     space = _with_new(run, mode, content, known, unchanged)
     labels = assign(space, run.clusterings[mode], run.quality(mode).medoids)
     labels[unchanged] = run.clusterings[mode].labels[known[unchanged]]
@@ -118,7 +118,7 @@ def _read(
             raise OptionError(
                 f"tfidf weighted {relation.name!r} by its {other} rows, so it cannot weight a new {mode}."
             )
-        weighting = Weighting.fit(run.options.weighting, relation.matrix)
+        weighting = weighting_of(relation, run.options.weighting)
         rows.append(
             replace(weighting, column_factors=np.resize(weighting.column_factors, width)).apply(matrix)
         )
@@ -141,9 +141,12 @@ def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: boo
     return layout_of({**vars(own), "where": None, **given})
 
 
-def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array) -> Array:
+def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array, content: Space) -> Array:
     """Which objects come with just the ties that they had in the run."""
     had_ties = (known >= 0) & (known < run.network.sizes[mode])
+    if not run.network.holds_ties:  # the same vector is the only sign of the same ties
+        assert isinstance(content, Vectors)
+        return had_ties & (abs(content.vectors - run.fit.vectors[mode][known * had_ties]).max(axis=1) < 1e-4)
     new, old = run.network.side_by_side(mode, rows), run.network.rows_of(mode)[known * had_ties]
     return had_ties & (abs(new - old).sum(axis=1) <= 1e-9 * abs(new).sum(axis=1))
 

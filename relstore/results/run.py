@@ -73,7 +73,7 @@ class Run:
         return {**self.contents, mode: linked}
 
     def tie_break(self, mode: str) -> TieBreak | None:
-        if not self.options.is_limit or self.is_linked(mode):
+        if not self.options.is_limit or self.is_linked(mode) or not self.network.holds_ties:
             return None
         rows = self.network.rows_of(mode)
         popularity = [r.margin(r.other(mode)).ties for r in self.network.touching(mode)]

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from relstore import __version__
 from relstore.arrays import Array
+from relstore.distributed.outline import OutlineNetwork
 from relstore.progress import Progress
 from relstore.results import frames
 from relstore.results.result import Result
@@ -71,7 +72,8 @@ def save(connection: Connection, result: Result) -> None:
     connection.execute(
         f"insert into _relstore_runs values ({'?, ' * len(facts)}make_timestamp(epoch_us(now())))", facts
     )
-    matrices = {number: relation.matrix for number, relation in enumerate(run.ties.relations)}
+    held = run.ties.relations if run.ties.holds_ties else ()
+    matrices = {number: relation.matrix for number, relation in enumerate(held)}
     for number, matrix in (matrices | ({LINKS: run.links.matrix} if run.links else {})).items():
         insert(
             connection, "_relstore_ties", _cells(matrix, "a", "b", "value"), run_id=run_id, relation=number
@@ -151,6 +153,8 @@ def _blobs(result: Result) -> Iterator[tuple[str, bytes]]:
             arrays[f"vectors/{mode}"] = vectors
     if run.smoothed:
         arrays |= {"smoothing/center": run.smoothed.center, "smoothing/projection": run.smoothed.projection}
+    if isinstance(run.ties, OutlineNetwork):
+        arrays |= {f"outline/{name}": array for name, array in run.ties.arrays().items()}
     for name, array in arrays.items():
         buffer = io.BytesIO()
         np.save(buffer, array, allow_pickle=False)

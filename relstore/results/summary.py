@@ -8,6 +8,7 @@ import numpy as np
 
 from relstore.clusters.quality import doubt
 from relstore.matrices.build import Inputs
+from relstore.matrices.network import TiesNotKeptError
 from relstore.measures.linked import link_agreement
 from relstore.neighbors.search import RECALL
 from relstore.options import Options
@@ -95,7 +96,12 @@ def groups(run: Run, mode: str) -> Iterator[str]:
     yield f"Mode {mode}: {counted(clustering.count, 'cluster')} ({sizes}) by {clustering.method}{fit}."
     if clustering.asked and clustering.count < clustering.asked:
         yield f"Mode {mode} has only {clustering.count} distinct groups, not the {clustering.asked} asked for."
-    if why := doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode)):
+    try:
+        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode))
+    except TiesNotKeptError:
+        yield f"The run keeps no ties, so these new clusters of mode {mode} were not checked against noise."
+        return
+    if why:
         yield f"No clear groups in mode {mode}: {why}. These clusters may be an arbitrary cut."
 
 

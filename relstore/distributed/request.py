@@ -1,0 +1,34 @@
+"""What a solve on Dask covers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Any, NoReturn
+
+from relstore.errors import OptionError, RelstoreError
+from relstore.options import Options
+
+_OPTIONS = ("rounds", "max_rounds", "dimensions", "weighting", "clusters", "top", "seed")
+_LAYOUT = ("object", "setting", "value", "modes", "duplicates", "recode", "decimal")
+
+
+def refuse(what: str) -> NoReturn:
+    raise OptionError(
+        f"--scheduler does not cover {what}. It solves one relation with the generalized measure and k-means. "
+        "Leave out one or the other."
+    )
+
+
+def check_request(options: Options, layout: Mapping[str, Any], has_links: bool) -> None:
+    if has_links:
+        refuse("--links")
+    defaults = Options().as_dict()
+    for name, value in options.as_dict().items():
+        if name not in _OPTIONS and value != defaults.get(name):
+            refuse(f"--{name} {value}" if name in ("measure", "method") else f"--{name.replace('_', '-')}")
+    for name in layout:
+        if name not in _LAYOUT:
+            refuse(f"--{name}")
+    if find_spec("distributed") is None:
+        raise RelstoreError("--scheduler needs Dask. Install it with: pip install 'relstore[dask]'")

@@ -1,0 +1,68 @@
+"""A whole solve on Dask, from a folder, a frame or a stored table to a result that needs no cluster."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from relstore.distributed import sources
+from relstore.distributed.cluster import Cluster, connected
+from relstore.distributed.correlations import remote_neighbors
+from relstore.distributed.network import RemoteRelation, dask_blocks, remote_network
+from relstore.distributed.numbering import read_blocks
+from relstore.distributed.sources import Origin
+from relstore.errors import InputError
+from relstore.matrices.build import Inputs
+from relstore.matrices.weighting import weighted
+from relstore.options import Options
+from relstore.progress import Progress
+from relstore.results.result import Result
+from relstore.results.run import solve_run
+from relstore.tables.keywords import layout_of
+
+if TYPE_CHECKING:
+    from relstore.solving import Request
+
+_NOTE = (
+    "Solved on Dask. The run keeps no ties, so it cannot explain, and neighbours that it did not store "
+    "go by similarity alone."
+)
+
+
+def solve_data(name: str, data: object, request: Request, progress: Progress) -> Result:
+    """`data` is a folder or a frame."""
+    if not isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame):
+        raise InputError(f"Expected a Polars frame or a folder of Parquet files, not {type(data).__name__}.")
+    layout, options = layout_of(request.layout_for(name, [name])), request.options
+    with connected(request.scheduler) as cluster:
+        progress("Reading", None)
+        if isinstance(data, str | os.PathLike):
+            return solve_origin(cluster, sources.of_folder(cluster, Path(data), layout), options, progress)
+        with sources.of_frame(name, "the frame", data.lazy(), layout) as origin:
+            return solve_origin(cluster, origin, options, progress)
+
+
+def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: Progress) -> Result:
+    census, blocks, notes = read_blocks(cluster, origin, progress)
+    modes = origin.layout.mode_pair()
+    ids = {
+        mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
+    }
+    ties = remote_network(origin.name, modes, blocks, options.weighting)
+    run = solve_run(ties, modes, None, options, progress, dask_blocks)
+    assert isinstance(ties.as_weighted, RemoteRelation)
+    if options.is_limit:
+        for mode in modes:
+            run.known_neighbors[mode] = remote_neighbors(run, ties.as_weighted, mode, progress)
+    layouts = {origin.name: origin.ingested or origin.layout}
+    result = Result(Inputs(ties, ids, None, layouts, (origin.name,), (*origin.notes, *notes, _NOTE)), run)
+    # These two ask for sums over the clusters. The outline notes them, and so outlasts the workers.
+    result.blocks()
+    result.summary()
+    kept = ties.detached()
+    run = replace(run, ties=kept, network=weighted(kept, options.weighting))
+    return Result(replace(result.inputs, network=kept), run)
