@@ -21,6 +21,7 @@ Spec = dict[str, Any]
 
 WIDTH = 520
 INK, GREY = "#1f2933", "#9aa1a9"
+FAR_ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 _STYLE = {
     "font": "Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
@@ -33,6 +34,7 @@ _STYLE = {
         "domainColor": GREY,
         "tickColor": GREY,
         "labelLimit": 130,
+        "labelSeparation": 3,
     },
     "legend": {
         "orient": "bottom",

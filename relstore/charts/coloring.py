@@ -12,7 +12,7 @@ from relstore.charts.entities import CLUSTERS, Entities, column_of, shown
 from relstore.errors import OptionError
 
 # Okabe and Ito's palette for colour-blind readers, without its faint yellow. Shapes cycle out of step with it,
-# so that no category is told from another by colour alone until there are more than five.
+# so that no two categories look the same.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 _FEW_NUMBERS = 12  # numbers with no more values than this are codes
@@ -36,7 +36,9 @@ def color_of(category: int) -> str:
 def coloring_by(entities: Entities, attribute: str | None) -> Coloring:
     if attribute is None or (attribute == "cluster" and entities.attributes is None):
         names = entities.group_names[:-1]
-        return _categorical("Cluster", entities.groups[entities.sample].tolist(), names, CLUSTERS)
+        return _categorical(
+            "Cluster", entities.groups[entities.sample].tolist(), names, list(range(CLUSTERS))
+        )
     if entities.attributes is None:
         raise OptionError(
             f"Colouring by {attribute!r} needs a frame with that column. Pass it as attributes=."
@@ -65,17 +67,19 @@ def _by_column(column: pl.Series) -> Coloring:
     counts = (
         column.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
     )
-    common = counts["value"].head(CLUSTERS).sort().cast(pl.String).to_list()
+    kept = counts.head(CLUSTERS).with_row_index("rank").sort("value")
+    common = kept["value"].cast(pl.String).to_list()
     names, places = [shown(value) for value in common], {value: at for at, value in enumerate(common)}
     names += ["others"] * (counts.height > len(common)) + ["unknown"] * column.has_nulls()
     values = [
         len(names) - 1 if value is None else places.get(value, len(common))
         for value in column.cast(pl.String)
     ]
-    return _categorical(title, values, names, len(common))
+    return _categorical(title, values, names, kept["rank"].to_list())
 
 
-def _categorical(title: str, values: list[int], names: list[str], colored: int) -> Coloring:
+def _categorical(title: str, values: list[int], names: list[str], ranks: list[int]) -> Coloring:
+    """The commonest categories get the most distinct colours. Those without a rank are grey."""
     codes = list(range(len(names)))
     entry = 34 + 7 * min(max(map(len, names), default=0), 20)
     legend = {
@@ -93,8 +97,8 @@ def _categorical(title: str, values: list[int], names: list[str], colored: int) 
             "legend": legend,
         }
 
-    colors = channel([color_of(code) if code < colored else GREY for code in codes])
-    shapes = channel([_SHAPES[code % len(_SHAPES)] for code in codes])
+    colors = channel([color_of(ranks[code]) if code < len(ranks) else GREY for code in codes])
+    shapes = channel([_SHAPES[(ranks[code] if code < len(ranks) else code) % len(_SHAPES)] for code in codes])
     return Coloring(title, values, names, {"color": colors, "shape": shapes})
 
 

@@ -56,7 +56,7 @@ def map_chart(entities: Entities, coloring: Coloring) -> Chart:
     # The report fills `chosen` with the entity that was searched for and its neighbours.
     rings = {"type": "point", "color": INK, "opacity": 1, "size": {"expr": "datum.first ? 320 : 130"}}
     rings["strokeWidth"] = {"expr": "datum.first ? 3 : 1.2"}
-    layers.insert(1, {"data": {"name": "chosen"}, "mark": rings, "encoding": {"tooltip": {"field": "name"}}})
+    layers.insert(1, {"data": {"name": "chosen"}, "mark": rings | {"fill": None}})
     drawing = {
         "description": f"Map of {entities.counted(len(rows))}",
         "height": _MAP_HEIGHT,
@@ -86,7 +86,9 @@ def position_chart(entities: Entities, coloring: Coloring) -> Chart:
         "description": f"Positions of {entities.counted(len(placed))}",
         "height": step * len(bands),
         "encoding": {
-            "x": quantity("x", axis={"title": "Position", "tickCount": 6}, scale={"padding": 10}),
+            "x": quantity(
+                "x", axis={"title": "Position", "tickCount": 5, "labelFlush": False}, scale={"padding": 10}
+            ),
             "y": band_axis("y", len(bands), "bands", title=title, grid=title is None),
         },
         "layer": [_dots(len(placed), coloring, " + ' · position ' + format(datum.x, '.3~g')")],

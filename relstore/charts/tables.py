@@ -8,7 +8,17 @@ import numpy as np
 import polars as pl
 
 from relstore.arrays import Array, membership
-from relstore.charts.chart import INK, Chart, NothingToDraw, Spec, band_axis, parameters, quantity, records
+from relstore.charts.chart import (
+    FAR_ENDS,
+    INK,
+    Chart,
+    NothingToDraw,
+    Spec,
+    band_axis,
+    parameters,
+    quantity,
+    records,
+)
 from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities, shown
 from relstore.errors import OptionError
 from relstore.matrices.relation import Relation
@@ -71,21 +81,24 @@ def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
     cells = _cells(tip, color)
     if max(height, width) > NAMED_UP_TO:
         # An outline in the cell's own colour closes the seams between cells that are not whole pixels wide.
-        cells["mark"] = {"type": "rect", "strokeWidth": 0.6}
-        cells["encoding"]["stroke"] = color | {"legend": None}
+        cells["mark"] = {"type": "rect", "strokeWidth": 0.6, "stroke": {"expr": "scale('fill', datum.value)"}}
     drawing = {
         "description": f"The table {shown(relation.name)} in order of cluster",
         "height": 18 * height if height <= NAMED_UP_TO else 400,
         "params": parameters(
             rowTips=down.tips, columnTips=across.tips, rowTicks=_by_band(down), columnTicks=_by_band(across)
         ),
-        "encoding": _grid(
-            band_axis("x", width, "columnTicks", list(across.ticks), title=across.title, **upright),
-            band_axis("y", height, "rowTicks", list(down.ticks), title=down.title),
-        ),
+        "encoding": {
+            "x": band_axis("x", width, "columnTicks", list(across.ticks), title=across.title, **upright),
+            "y": band_axis("y", height, "rowTicks", list(down.ticks), title=down.title),
+        },
         "layer": [
             {"data": {"values": records(x=x, y=y, value=means[y, x])}, **cells},
-            {"data": {"values": rules}, "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8}},
+            {
+                "data": {"values": rules},
+                "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8},
+                "encoding": FAR_ENDS,
+            },
         ],
     }
     return Chart(drawing, f"Each {', and each '.join(merged)}." if merged else "")
@@ -119,10 +132,10 @@ def block_chart(result: Result, relation: Relation) -> Chart:
         "height": height * int(np.clip(400 // height, 20, 80)),
         "data": {"values": records(x=x, y=y, value=means, text=numbers)},
         "params": parameters(numbers=list(range(1, CLUSTERS + 1))),
-        "encoding": _grid(
-            band_axis("x", width, "numbers", title=f"{column_mode} cluster"),
-            band_axis("y", height, "numbers", title=f"{row_mode} cluster"),
-        ),
+        "encoding": {
+            "x": band_axis("x", width, "numbers", title=f"{column_mode} cluster"),
+            "y": band_axis("y", height, "numbers", title=f"{row_mode} cluster"),
+        },
         "layer": [_cells(tip, _shades(means, darkest, "Mean value")), text],
     }
     return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if blocks.height < every.height else "")
@@ -157,16 +170,12 @@ def _by_band(bands: Bands) -> list[str]:
     return [labels.get(band, "") for band in range(len(bands.sizes))]
 
 
-def _grid(x: Spec, y: Spec) -> Spec:
-    return {"x": x, "y": y, "x2": {"field": "x2"}, "y2": {"field": "y2"}}
-
-
 def _cells(tip: str, color: Spec) -> Spec:
     fields = {"x2": "datum.x + 1", "y2": "datum.y + 1", "tip": tip}
     return {
         "transform": [{"calculate": formula, "as": field} for field, formula in fields.items()],
         "mark": {"type": "rect", "stroke": "white", "strokeWidth": 1},
-        "encoding": {"fill": color, "tooltip": {"field": "tip"}},
+        "encoding": {**FAR_ENDS, "fill": color, "tooltip": {"field": "tip"}},
     }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.charts.chart import GREY, Chart, NothingToDraw, Spec, band_axis, parameters, quantity
+from relstore.charts.chart import FAR_ENDS, GREY, Chart, NothingToDraw, Spec, band_axis, parameters, quantity
 from relstore.charts.coloring import color_of
 from relstore.charts.entities import CLUSTERS, Entities
 
@@ -63,8 +63,7 @@ def tree_chart(entities: Entities, most: int = LEAVES) -> Chart:
         "encoding": {
             "x": quantity("x", axis={"title": "Height of merge", "tickCount": 5}),
             "y": band_axis("y", len(leaves), "leaves", labelLimit=150),
-            "x2": {"field": "x2"},
-            "y2": {"field": "y2"},
+            **FAR_ENDS,
             "color": {"field": "color", "scale": None},
             "tooltip": {"field": "tip"},
         },

@@ -117,7 +117,7 @@ class Search {
     else if (!near.length) about += " The run kept no neighbours for it.";
     const table = near.length ? [element("table", line("th", "Neighbour", "Cluster", "Similarity"), ...lines)] : [];
     this.found.replaceChildren(element("h4", this.name(at)), element("p", about), ...table);
-    const points = [...near, at].map((each) => ({ x: x[each], y: y[each], name: this.name(each), first: each === at }));
+    const points = [...near, at].map((each) => ({ x: x[each], y: y[each], first: each === at }));
     this.map?.ring(reasons[at] ? [] : points);
   }
 }

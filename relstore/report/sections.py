@@ -26,7 +26,7 @@ from relstore.text import counted
 _SEARCH_BYTES = 5_500_000  # for all the modes together
 _CAPTIONS = {
     "Map": "Alike ones lie close together, and may cover each other. Point at one for its name, "
-    "or click it for its neighbours.",
+    "or click it for its neighbours, which get rings.",
     "Similarities": "How many pairs are how alike. Peaks at both ends mean opposed camps.",
     "Positions": "The further from 0, the more firmly in its camp.",
     "Dendrogram": "Alike ones merge first, at the left. Colours are clusters.",

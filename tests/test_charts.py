@@ -1,0 +1,136 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
+
+import relstore
+from relstore import charts
+
+
+@pytest.fixture
+def result(women):
+    return relstore.solve(women, method="average")
+
+
+def wide(ties, result):
+    table = ties.pivot("setting", index="object", values="value").fill_null(0)
+    table = result.ids().alias("object").to_frame().join(table, "object", maintain_order="left")
+    return table.select(result.ids("setting").to_list()).to_numpy()
+
+
+def texts(chart):
+    chart.save("chart.svg")
+    return [node.text for node in ElementTree.parse("chart.svg").iter("{http://www.w3.org/2000/svg}text")]
+
+
+def parameter(chart, name):
+    return next(each["value"] for each in chart.spec["params"] if each["name"] == name)
+
+
+def test_the_map_and_positions_are_those_of_the_entities(result):
+    entities = result.entities()
+    dots = pl.DataFrame(charts.map(result).spec["datasets"]["dots"])
+    assert dots["name"].to_list() == entities["id"].to_list()
+    np.testing.assert_allclose(dots.select("x", "y"), entities.select("x", "y"), atol=1e-4)
+    assert (dots["color"] + 1).to_list() == result.clusters()["cluster"].to_list()
+    dots = pl.DataFrame(charts.positions(result).spec["datasets"]["dots"])
+    np.testing.assert_allclose(dots["x"], entities["position"], atol=1e-3)
+
+
+def test_the_histograms_count_each_pair_once(women, result):
+    bars = pl.DataFrame(charts.distribution(result).spec["data"]["values"])
+    expected = {
+        "Generalized similarity": result.matrix(),
+        "Pearson correlation": np.corrcoef(wide(women, result)),
+    }
+    for name, matrix in expected.items():
+        pairs = matrix[np.triu_indices(18, 1)].round(5)
+        counts = np.histogram(pairs, np.linspace(-1, 1, 21).round(5))[0]
+        np.testing.assert_allclose(bars.filter(measure=name)["share"], counts / 153, atol=1e-4)
+
+
+def test_the_table_holds_every_tie_in_order_of_cluster(women, result):
+    chart = charts.table(result)
+    rows, columns = parameter(chart, "rowTips"), parameter(chart, "columnTips")
+    cells = {(rows[cell["y"]], columns[cell["x"]]) for cell in chart.spec["layer"][0]["data"]["values"]}
+    assert cells == set(women.select("object", "setting").rows())
+    clusters = dict(result.clusters().rows())
+    assert [clusters[row] for row in rows] == sorted(clusters.values())
+
+
+def test_a_large_table_is_drawn_as_means_and_says_so():
+    ties = pl.DataFrame(
+        [(row, column, 3.0) for row in range(400) for column in range(6) if row % 2 == column % 2],
+        ["object", "setting", "value"],
+        orient="row",
+    )
+    chart = charts.table(relstore.solve(ties, clusters=2))
+    cells = chart.spec["layer"][0]["data"]["values"]
+    assert (len(cells), {cell["value"] for cell in cells}) == (80 * 3, {3})
+    assert "Each row is the mean of about 5 objects." in texts(chart)
+
+
+def test_blocks_show_their_means(women, result):
+    rows, columns = (result.clusters(mode)["cluster"].to_numpy() for mode in result.modes)
+    mean = wide(women, result)[rows == 1][:, columns == 2].mean()
+    assert f"{mean:.2g}" in texts(charts.blocks(result))
+
+
+def test_the_dendrogram_has_scipys_heights(result):
+    tree = hierarchy.linkage(pdist(np.array(result.embeddings()["vector"].to_list()), "cosine"), "average")
+    for leaves in (18, 5):
+        chart = charts.dendrogram(result, leaves=leaves)
+        heights = [line["x"] for line in chart.spec["data"]["values"] if line["y"] != line["y2"]]
+        np.testing.assert_allclose(sorted(heights), tree[1 - leaves :, 2], atol=1e-5)
+        assert len(parameter(chart, "leaves")) == leaves
+    assert "last 4 of 17" in chart.note
+
+
+def test_attributes_give_colours_and_names_whatever_the_type_of_id():
+    ties = pl.DataFrame({"object": [1, 1, 2, 2, 3, 3], "setting": list("abbccd")})
+    facts = pl.DataFrame({"id": [3, 1], "who": ["Cy", "Ann"], "a.b['c']": ['<b>"x\\', "constructor"]})
+    chart = charts.map(relstore.solve(ties), color="a.b['c']", attributes=facts, names="who")
+    categories = parameter(chart, "categories")
+    found = [(dot["name"], categories[dot["color"]]) for dot in chart.spec["datasets"]["dots"]]
+    assert found == [("Ann", "constructor"), ("2", "unknown"), ("Cy", '<b>"x\\')]
+    assert {"a.b['c']", '<b>"x\\', "constructor", "Ann"} <= set(texts(chart))
+
+
+def test_an_entity_without_a_number_is_still_drawn(result):
+    facts = pl.DataFrame({"id": result.ids(), "age": [None, float("nan"), *map(float, range(16))]})
+    charts.map(result, color="age", attributes=facts).save("map.svg")
+    marks = next(g for g in ElementTree.parse("map.svg").iter() if "layer_0_marks" in g.get("class", ""))
+    assert len(marks) == 18
+    assert [mark.get("fill") for mark in marks].count("#9aa1a9") == 2
+
+
+def test_files_and_notebooks(result, tmp_path):
+    chart = charts.positions(result)
+    for name, start in (("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.svg", b"<svg")):
+        chart.save(name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    bundle = json.loads(json.dumps(chart._repr_mimebundle_(), allow_nan=False))
+    assert "Evelyn" in bundle["image/svg+xml"]
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda r: charts.map(r).save("map.jpg"), r"\.svg, \.png or \.pdf"),
+        (lambda r: charts.map(r).save("missing/map.svg"), "Could not write"),
+        (lambda r: charts.map(r, color="party"), "attributes="),
+        (lambda r: charts.map(r, color="tie", attributes=r.entities()), "Did you mean 'ties'"),
+        (lambda r: charts.map(r, attributes=r.entities("setting")), "None of the attributes' ids"),
+        (lambda r: charts.map(r, "event"), "no mode 'event'"),
+        (lambda r: charts.table(r, "votes"), "no relation 'votes'"),
+        (charts.dendrogram, "--method average"),
+        (charts.positions, "--measure generalized"),
+    ],
+)
+def test_mistakes_name_their_fix(women, draw, message):
+    with pytest.raises(relstore.RelstoreError, match=message):
+        draw(relstore.solve(women, measure="cosine"))
