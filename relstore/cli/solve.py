@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shlex
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +91,7 @@ def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
       relstore solve words --links cites --hybrid smooth --rounds 2 --clusters 7
       relstore solve /data/purchases/ --scheduler tcp://127.0.0.1:8786
     """
+    logging.getLogger("distributed.client").disabled = True  # it logs a lost scheduler with a traceback
     result = relstore.open(db).solve(*tables, progress=ProgressLine(), **options)
     for line in result.summary():
         note(line, always="not converged" in line)

@@ -11,8 +11,8 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
-from distributed import Client, Future, KilledWorker, wait
-from distributed.comm import CommClosedError
+from distributed import Client, Future, KilledWorker, Security, wait
+from distributed.comm import CommClosedError, get_address_host
 
 from relstore import __version__
 from relstore.arrays import chunks
@@ -62,7 +62,8 @@ class Cluster:
         last_seen = time.monotonic()
         while True:
             try:
-                wait(futures, timeout=_CHECK_EVERY)
+                with self.client.as_current():
+                    wait(futures, timeout=_CHECK_EVERY)
                 break
             except TimeoutError:
                 if any(future.status == "error" for future in futures):
@@ -117,7 +118,12 @@ def _new_client(address: object) -> Client:
     example = "such as tcp://127.0.0.1:8786"
     if not isinstance(address, str) or not address.strip():
         raise OptionError(f"--scheduler takes an address, {example}, or a Dask Client; not {address!r}.")
+    if address.startswith(("tls:", "wss:")) and not Security().tls_ca_file:
+        raise OptionError(
+            f"{address} needs certificates. Name them under distributed.comm.tls in Dask's configuration."
+        )
     try:
+        get_address_host(address)  # a Client that fails on its address takes long to close
         return Client(address, timeout=CONNECT_WAIT, set_as_default=False, name="relstore")
     except (ValueError, TypeError, OverflowError) as error:
         raise OptionError(f"--scheduler {address!r} is not an address, {example} ({error}).") from None

@@ -178,9 +178,11 @@ def _picked(matrix: sparse.csr_array, rows: Array, places: Array) -> Cells:
 
 
 def _within_crowds(matrix: sparse.csr_array, sizes: list[int]) -> list[Array]:
-    pearson = Rows.pearson(matrix, Margin.of(matrix))
-    crowds = [np.arange(first, last) for first, last in pairwise(np.cumsum([0, *sizes]))]
-    return [pearson.block(crowd, crowd) for crowd in crowds]
+    def correlations(crowd: sparse.csr_array) -> Array:
+        everyone = np.arange(crowd.shape[0])
+        return Rows.pearson(crowd, Margin.of(crowd)).block(everyone, everyone)
+
+    return [correlations(matrix[first:last]) for first, last in pairwise(np.cumsum([0, *sizes]))]
 
 
 def _dots(columns: sparse.csr_array, questions: Sequence[Question]) -> list[Array]:

@@ -45,8 +45,7 @@ def _split(cells: Cells, inner: Array) -> list[Cells]:
     ways = np.zeros(len(cells[0]), np.uint8)
     for bound in inner.tolist():
         ways += cells[0] >= bound
-    order = np.argsort(ways, kind="stable")
-    shares = np.split(order, np.cumsum(np.bincount(ways, minlength=len(inner) + 1))[:-1])
+    shares = (np.flatnonzero(ways == way) for way in range(len(inner) + 1))
     return [tuple(array.take(share) for array in cells) for share in shares]
 
 

@@ -1,0 +1,305 @@
+"""Solves on a local cluster of two worker processes, against the same solves in this process."""
+
+import logging
+import os
+import signal
+import socket
+from contextlib import contextmanager
+
+import literal
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import relstore
+from relstore.arrays import chunks
+
+distributed = pytest.importorskip("distributed")
+
+
+def local_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages, on any free port
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    # The workers start in the current folder, which must outlast them.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("workers"))
+        cluster = local_cluster(2)
+    with cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def client(cluster):
+    with distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def in_blocks(monkeypatch):
+    """Cuts small tables as finely as large ones are cut."""
+
+    def cut(count, rows_per_piece):
+        monkeypatch.setattr("relstore.distributed.shuffle._MOST_WAYS", 3)
+        monkeypatch.setattr("relstore.distributed.sources.ROWS_PER_PIECE", rows_per_piece)
+        monkeypatch.setattr(
+            "relstore.distributed.blocks.even_blocks",
+            lambda ties: list(chunks(len(ties), -(-len(ties) // count))),
+        )
+
+    return cut
+
+
+def simulated(objects=120, settings=45, inside=0.5, outside=0.08):
+    matrix, _ = literal.planted(3, objects, settings, inside, outside)
+    matrix *= np.random.default_rng(1).uniform(1, 5, matrix.shape)
+    return matrix, literal.long(matrix).filter(pl.col("value") != 0).sample(fraction=1, shuffle=True, seed=0)
+
+
+def as_folder(frame, folder, files=3):
+    folder.mkdir()
+    for number, rows in enumerate(chunks(frame.height, -(-frame.height // files))):
+        frame[rows].write_parquet(folder / f"part-{number}.parquet")
+    return folder
+
+
+def assert_same(ours, theirs):
+    assert ours.modes == theirs.modes
+    for mode in ours.modes:
+        assert ours.ids(mode).equals(theirs.ids(mode))
+        np.testing.assert_allclose(ours.matrix(mode), theirs.matrix(mode), atol=1e-3)
+        for view in ("clusters", "entities", "neighbors"):
+            assert_frame_equal(getattr(ours, view)(mode), getattr(theirs, view)(mode), abs_tol=1e-3)
+    assert_frame_equal(ours.blocks().drop("relation"), theirs.blocks().drop("relation"))
+    assert [line for line in ours.summary() if "Dask" not in line and "Skipped" not in line] == [
+        line for line in theirs.summary() if "Dask" not in line
+    ]
+
+
+def test_a_folder_gives_the_papers_limit(client, in_blocks, tmp_path):
+    in_blocks(5, 500)
+    matrix, ties = simulated()
+    named = ties.rename({"object": "who", "setting": "what", "value": "stars"}).with_columns(note=0)
+    folder = as_folder(named, tmp_path / "ties")
+    (folder / "_SUCCESS").touch()
+    result = relstore.solve(folder, scheduler=client, object="who", setting="what", value="stars")
+    for mode, expected in zip(result.modes, literal.generalized(matrix), strict=True):
+        np.testing.assert_allclose(result.matrix(mode), expected, atol=1e-3)
+    assert_same(result, relstore.solve(ties))
+    assert client.status == "running"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rounds": 2, "weighting": "tfidf", "clusters": 4, "top": 3},
+        {"rounds": 3, "dimensions": 6, "weighting": "log", "seed": 5},
+    ],
+)
+def test_early_rounds_match(client, in_blocks, options):
+    in_blocks(3, 700)
+    _, ties = simulated()
+    assert_same(relstore.solve(ties.lazy(), client=client, **options), relstore.solve(ties, **options))
+
+
+def test_parts_and_undefined_entities_match_with_more_settings_than_objects(client, in_blocks):
+    in_blocks(2, 40)
+    matrix = np.zeros((14, 40))
+    matrix[:9, :30], _ = literal.planted(2, 9, 30, 0.7, 0.2)
+    matrix[9:13, 30:39], _ = literal.planted(2, 4, 9, 0.8, 0.3)
+    ties = literal.long(matrix * np.random.default_rng(0).uniform(1, 2, matrix.shape))
+    ties = ties.with_columns(value=pl.when(pl.col("object") != 13).then("value"))  # a piece with no values
+    result = relstore.solve(ties, scheduler=client)
+    assert result.entities()["component"].n_unique() == 3
+    assert "Skipped 40 rows with no value." in result.summary()
+    assert_same(result, relstore.solve(ties))
+
+
+def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
+    in_blocks(4, 20_000)
+    monkeypatch.setattr("relstore.distributed.correlations.MOST_GATHERED", 12_000)
+    _, ties = simulated(4500, 60, 0.5, 0.05)
+    ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
+    for mode in ours.modes:
+        assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
+        mine, other = ours.neighbors(mode), theirs.neighbors(mode)
+        np.testing.assert_allclose(mine["similarity"], other["similarity"], atol=1.1e-3)
+        # Rounding moves a few entities across the edge of a crowd.
+        assert (mine["neighbor"] == other["neighbor"]).mean() > 0.9
+
+
+def test_a_stored_table_lands_in_the_same_views(cluster, in_blocks, store, cli):
+    in_blocks(3, 700)
+    _, ties = simulated()
+    store.ingest(ties, name="ties", modes="user,film")
+    store.solve(name="local")
+    assert "Solved on Dask" in cli("solve", "--scheduler", cluster.scheduler_address).output
+    for view in ("similarities", "neighbors", "clusters", "entities", "cluster_summary", "blocks"):
+        ours, theirs = (
+            store.query(f"select * exclude (run) from {view} where run = ? order by all", [run])
+            for run in ("default", "local")
+        )
+        assert ours.height
+        assert_frame_equal(ours, theirs, abs_tol=1e-3)
+    assert store.result().ids().dtype == ties["object"].dtype
+
+
+def test_a_run_answers_without_its_ties_or_says_why_not(cluster, store, cli, tmp_path):
+    _, ties = simulated()
+    folder = as_folder(ties, tmp_path / "ties")
+    local = relstore.solve(ties, weighting="tfidf")
+    returned = store.solve(folder, scheduler=cluster.scheduler_address, weighting="tfidf")
+    new = ties.filter(pl.col("object") < 20).with_columns(pl.col("object") + 1000 * (pl.col("object") % 2))
+    for result in (returned, store.result()):  # the solve's own client is closed by now
+        assert_same(result, local)
+        assert_frame_equal(result.similar(7), local.similar(7), abs_tol=1e-3)
+        np.testing.assert_allclose(
+            result.similar(7, 60)["similarity"], local.similar(7, 60)["similarity"], atol=2e-3
+        )
+        placed = [each.place(new).drop("neighbors", "similarities") for each in (result, local)]
+        assert_frame_equal(*placed, abs_tol=1e-3)
+        regrouped = result.cluster(clusters=2, method="ward")
+        assert_frame_equal(regrouped.clusters(), local.cluster(clusters=2, method="ward").clusters())
+        assert regrouped.blocks()["mean_value"].is_null().all()
+        with pytest.raises(relstore.OptionError, match="keeps none"):
+            result.explain(1, 2)
+        with pytest.raises(relstore.OptionError, match="keeps none"):
+            result.cluster(method="blockmodel")
+    assert "no means for the new clusters" in cli("cluster", "--clusters", 2).output
+    assert store.query("select max(cluster) from clusters").item() == 2
+
+
+@pytest.mark.parametrize("step, nth", [("Arranging the ties", 1), ("Solving", 3)])
+def test_a_killed_worker_changes_nothing(cluster, client, in_blocks, store, step, nth):
+    in_blocks(4, 700)
+    _, ties = simulated()
+    store.ingest(ties, name="ties")
+    client.wait_for_workers(2, timeout=30)
+    steps, killed = [], []
+
+    def progress(name, done):
+        steps.append(name)
+        if name == step and steps.count(step) == nth:
+            held = client.has_what()
+            victim = max(cluster.workers.values(), key=lambda nanny: len(held.get(nanny.worker_address, ())))
+            killed.append(len(held[victim.worker_address]))
+            os.kill(victim.pid, signal.SIGKILL)
+            store.ingest(ties.head(3), name="other")  # which no lock of the solve's prevents
+
+    store.solve("ties", scheduler=client, progress=progress)
+    assert killed and killed[0] > 0
+    assert_same(store.result(), relstore.solve(ties))
+    assert set(store.info()["name"]) == {"ties", "other", "default"}
+
+
+@contextmanager
+def unchanged(store, women):
+    store.ingest(women, name="women")
+    store.solve()
+    before = store.path.read_bytes()
+    yield
+    assert store.path.read_bytes() == before
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as bound:  # bound but not listening, so that nothing else can take the port
+        bound.bind(("127.0.0.1", 0))
+        yield f"tcp://127.0.0.1:{bound.getsockname()[1]}"
+
+
+def test_a_closed_port_is_a_clear_error(store, women, cli, closed_port, monkeypatch):
+    monkeypatch.setattr("relstore.distributed.cluster.CONNECT_WAIT", 1)
+    with unchanged(store, women):
+        output = cli("solve", "--scheduler", closed_port, code=1).output
+    assert output.startswith(f"Error: No Dask scheduler answered at {closed_port}")
+
+
+def test_a_scheduler_without_workers_is_a_clear_error(women, monkeypatch):
+    monkeypatch.setattr("relstore.distributed.cluster.FIRST_WORKER_WAIT", 0.2)
+    with local_cluster(0) as empty, pytest.raises(relstore.RelstoreError, match="has no workers"):
+        relstore.solve(women, scheduler=empty.scheduler_address)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--measure", "cosine"],
+        ["--method", "ward"],
+        ["--min-ties", "2"],
+        ["--where", "value > 0"],
+        ["--links", "women"],
+        ["--weights", "women=2"],
+        ["--directed"],
+        ["women", "women"],
+    ],
+)
+def test_other_options_are_refused_before_connecting(cli, closed_port, arguments):
+    assert "--scheduler does not cover" in cli("solve", "--scheduler", closed_port, *arguments, code=2).output
+
+
+def test_a_missing_dask_names_the_extra(women, closed_port, monkeypatch):
+    monkeypatch.setattr("relstore.distributed.request.find_spec", lambda name: None)
+    with pytest.raises(relstore.RelstoreError, match=r"relstore\[dask\]"):
+        relstore.solve(women, scheduler=closed_port)
+
+
+def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
+    assert "only with --scheduler" in cli("solve", as_folder(women, tmp_path / "ties"), code=2).output
+
+
+def test_repeats_across_files_are_named_or_merged(client, in_blocks, tmp_path):
+    in_blocks(4, 60)
+    _, ties = simulated(40, 20)
+    repeated = pl.concat([ties, ties.head(30).with_columns(value=9.0)])
+    folder = as_folder(repeated, tmp_path / "ties", files=2)
+    with pytest.raises(
+        relstore.InputError, match=r"at .*part-0.parquet, row \d+ and with 9 at .*part-1.parquet"
+    ):
+        relstore.solve(folder, scheduler=client)
+    options = {"duplicates": "last", "rounds": 1}
+    ours, theirs = relstore.solve(folder, scheduler=client, **options), relstore.solve(repeated, **options)
+    np.testing.assert_allclose(ours.matrix(), theirs.matrix(), atol=1e-6)
+
+
+GOOD = {"object": ["a", "b"], "setting": ["x", "y"], "value": [0.0, 0.0]}
+
+
+@pytest.mark.parametrize(
+    "second, message",
+    [
+        ({**GOOD, "value": [1.0, np.inf]}, r"b.parquet, row 2, column 'value': 'inf' is not a finite number"),
+        ({**GOOD, "object": ["c", None]}, r"b.parquet, row 2, column 'object': the id is empty"),
+        ({"object": ["c"], "setting": ["x"]}, "need the same columns"),
+        ({**GOOD, "object": ["c", "d"]}, "is 0 or absent"),
+        (b"PAR1 cut short", "Cannot read .*b.parquet as Parquet"),
+    ],
+)
+def test_bad_files_are_named(client, tmp_path, second, message):
+    pl.DataFrame(GOOD).write_parquet(tmp_path / "a.parquet")
+    if isinstance(second, bytes):
+        (tmp_path / "b.parquet").write_bytes(second)
+    else:
+        pl.DataFrame(second).write_parquet(tmp_path / "b.parquet")
+    with pytest.raises(relstore.InputError, match=message):
+        relstore.solve(tmp_path, scheduler=client)
+
+
+def test_missing_and_empty_input(client, women, tmp_path):
+    for data, message in [
+        (tmp_path / "gone", "no folder"),
+        (tmp_path, "no Parquet"),
+        (women.clear(), "no rows"),
+    ]:
+        with pytest.raises(relstore.InputError, match=message):
+            relstore.solve(data, scheduler=client)
