@@ -225,10 +225,31 @@ def test_a_closed_port_is_a_clear_error(store, women, cli, closed_port, monkeypa
     assert output.startswith(f"Error: No Dask scheduler answered at {closed_port}")
 
 
-def test_a_scheduler_without_workers_is_a_clear_error(women, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.cluster.FIRST_WORKER_WAIT", 0.2)
-    with local_cluster(0) as empty, pytest.raises(relstore.RelstoreError, match="has no workers"):
-        relstore.solve(women, scheduler=empty.scheduler_address)
+def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
+    monkeypatch.setattr("relstore.distributed.cluster.WORKER_WAIT", 0.2)
+    with local_cluster(1) as cluster, unchanged(store, women):
+
+        def progress(step, done):
+            if step == "Solving" and cluster.workers:
+                cluster.sync(cluster.scale_down, list(cluster.workers))
+
+        with pytest.raises(relstore.RelstoreError, match="No Dask worker has been able to work"):
+            store.solve(scheduler=cluster.scheduler_address, progress=progress)
+        monkeypatch.setattr("relstore.distributed.cluster.FIRST_WORKER_WAIT", 0.2)
+        with pytest.raises(relstore.RelstoreError, match="has no workers"):
+            store.solve(scheduler=cluster.scheduler_address)
+
+
+def test_workers_of_another_version_are_refused(client, women, monkeypatch):
+    monkeypatch.setattr("relstore.distributed.cluster.__version__", "0.0.0")
+    with pytest.raises(relstore.RelstoreError, match=r"does not have relstore 0\.0\.0"):
+        relstore.solve(women, scheduler=client)
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", 8786])
+def test_a_malformed_address_is_a_clear_error(women, address):
+    with pytest.raises(relstore.OptionError, match="such as tcp://"):
+        relstore.solve(women, scheduler=address)
 
 
 @pytest.mark.parametrize(
@@ -270,6 +291,14 @@ def test_repeats_across_files_are_named_or_merged(client, in_blocks, tmp_path):
     options = {"duplicates": "last", "rounds": 1}
     ours, theirs = relstore.solve(folder, scheduler=client, **options), relstore.solve(repeated, **options)
     np.testing.assert_allclose(ours.matrix(), theirs.matrix(), atol=1e-6)
+
+
+def test_text_ids_and_keys_of_several_columns(client, women, tmp_path):
+    ties = women.with_columns(year=1936)
+    padded = ties.with_columns(pl.col("setting") + pl.Series(["", " "] * 44 + [""]))
+    options = {"object": "object,year", "rounds": 1}
+    ours = relstore.solve(as_folder(padded, tmp_path / "ties"), scheduler=client, **options)
+    assert_same(ours, relstore.solve(ties, **options))
 
 
 GOOD = {"object": ["a", "b"], "setting": ["x", "y"], "value": [0.0, 0.0]}
