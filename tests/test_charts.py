@@ -80,6 +80,20 @@ def test_blocks_show_their_means(women, result):
     assert f"{mean:.2g}" in texts(charts.blocks(result))
 
 
+def test_heavy_blocks_lie_on_the_diagonal():
+    # The largest group of objects has the smallest group of settings.
+    pairs = [
+        (f"{g}{row}", f"{g}{column}") for g in range(3) for row in range(6 - g) for column in range(2 + g)
+    ]
+    result = relstore.solve(
+        pl.DataFrame(pairs, ["object", "setting"], orient="row"), measure="cosine", clusters=3
+    )
+    chart = charts.blocks(result)
+    assert [(c["x"], c["y"]) for c in chart.spec["data"]["values"] if c["value"]] == [(0, 0), (1, 1), (2, 2)]
+    assert parameter(chart, "columnNumbers") == [3, 2, 1]
+    assert "".join(name[0] for name in parameter(charts.table(result), "columnTips")) == "001112222"
+
+
 def test_the_dendrogram_has_scipys_heights(result):
     tree = hierarchy.linkage(pdist(np.array(result.embeddings()["vector"].to_list()), "cosine"), "average")
     for leaves in (18, 5):
@@ -106,6 +120,12 @@ def test_an_entity_without_a_number_is_still_drawn(result):
     marks = next(g for g in ElementTree.parse("map.svg").iter() if "layer_0_marks" in g.get("class", ""))
     assert len(marks) == 18
     assert [mark.get("fill") for mark in marks].count("#9aa1a9") == 2
+
+
+@pytest.mark.parametrize("id", ["a\x00\x1b\uffff", "😀" * 200, "a" + "😀" * 200, "<&]]>"])
+def test_any_id_can_be_saved(women, id):
+    result = relstore.solve(women.with_columns(pl.col("object").replace("Ruth", id)))
+    assert any(text.startswith(id[0]) for text in texts(charts.positions(result)))
 
 
 def test_files_and_notebooks(result, tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import vl_convert
 
 import relstore
 from relstore.charts.entities import Entities
@@ -15,15 +14,6 @@ from relstore.report import sections, write_report
 from relstore.report.profiles import contrasts, typical_members
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--\"'\\$body"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_bundle():
-    """Bundling the chart library takes most of a small report's time, and always gives the same text."""
-    bundle = vl_convert.javascript_bundle()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vl_convert, "javascript_bundle", lambda: bundle)
-        yield
 
 
 @pytest.fixture(scope="module")

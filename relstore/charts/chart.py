@@ -10,6 +10,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from relstore.exports import replacing
 Spec = dict[str, Any]
 
 WIDTH = 520
+_LABEL = 22  # letters
 INK, GREY = "#1f2933", "#9aa1a9"
 FAR_ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 _STYLE = {
@@ -33,7 +35,7 @@ _STYLE = {
         "gridColor": "#eceff2",
         "domainColor": GREY,
         "tickColor": GREY,
-        "labelLimit": 130,
+        "labelLimit": 0,
         "labelSeparation": 3,
     },
     "legend": {
@@ -41,6 +43,8 @@ _STYLE = {
         "labelFontSize": 12,
         "titleFontSize": 12,
         "symbolOpacity": 1,
+        "labelLimit": 0,
+        "titleLimit": 0,
         "offset": 12,
     },
     "title": {"orient": "bottom", "anchor": "start", "fontSize": 11, "fontWeight": "normal", "offset": 10},
@@ -102,6 +106,16 @@ def records(**columns: Any) -> list[Spec]:
 def short(values: Array) -> list[Any]:
     """Numbers to the four digits that a picture can use."""
     return [float(f"{value:.4g}") for value in values] if values.dtype.kind == "f" else values.tolist()
+
+
+def brief(value: float) -> str:
+    return f"{value:,.0f}" if 10 <= abs(value) < 1e6 else f"{value:.2g}"
+
+
+def label(text: str) -> str:
+    """Cut to fit beside an axis or a point. Vega's own limits are off, as they cut an emoji in half and fail."""
+    widths = np.cumsum([2 if east_asian_width(letter) in "WF" else 1 for letter in text])
+    return text if not text or widths[-1] <= _LABEL else text[: np.searchsorted(widths, _LABEL)] + "…"
 
 
 def parameters(**values: Any) -> list[Spec]:

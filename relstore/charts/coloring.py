@@ -7,13 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from relstore.charts.chart import GREY, Spec, quantity
+from relstore.charts.chart import GREY, Spec, label, quantity
 from relstore.charts.entities import CLUSTERS, Entities, column_of, shown
 from relstore.errors import OptionError
 
-# Okabe and Ito's palette for colour-blind readers, without its faint yellow. Shapes cycle out of step with it,
-# so that no two categories look the same.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
+# For colour-blind readers: Okabe and Ito's palette without its faint yellow, then four of Paul Tol's muted colours.
+# Shapes cycle out of step with it, so that no two categories look the same.
+_OKABE_ITO = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
+PALETTE = (*_OKABE_ITO, "#882255", "#999933", "#332288", "#ddcc77")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 _FEW_NUMBERS = 12  # numbers with no more values than this are codes
 _MOST_COLORINGS = 12
@@ -21,11 +22,11 @@ _MOST_COLORINGS = 12
 
 @dataclass(frozen=True)
 class Coloring:
-    """One value for each sampled entity: a number, or the place of its category in `categories`."""
+    """One value for each sampled entity: a number, or the place of its category in the parameter `categories`."""
 
     title: str
     values: list[Any]
-    categories: list[str] | None
+    parameters: Spec
     encoding: Spec
 
 
@@ -81,12 +82,11 @@ def _by_column(column: pl.Series) -> Coloring:
 def _categorical(title: str, values: list[int], names: list[str], ranks: list[int]) -> Coloring:
     """The commonest categories get the most distinct colours. Those without a rank are grey."""
     codes = list(range(len(names)))
-    entry = 34 + 7 * min(max(map(len, names), default=0), 20)
+    entry = 34 + 7 * max((len(label(name)) for name in names), default=0)
     legend = {
-        "title": title,
-        "labelExpr": "categories[datum.value]",
-        "labelLimit": 140,
-        "columns": {"expr": f"max(1, floor(width / {entry}))"},
+        "title": label(title),
+        "labelExpr": "legendLabels[datum.value]",
+        "columns": {"expr": f"max(1, floor(legendWidth / {entry}))"},
     }
 
     def channel(styles: list[str]) -> Spec:
@@ -99,12 +99,16 @@ def _categorical(title: str, values: list[int], names: list[str], ranks: list[in
 
     colors = channel([color_of(ranks[code]) if code < len(ranks) else GREY for code in codes])
     shapes = channel([_SHAPES[(ranks[code] if code < len(ranks) else code) % len(_SHAPES)] for code in codes])
-    return Coloring(title, values, names, {"color": colors, "shape": shapes})
+    texts = {"colorTitle": title, "categories": names, "legendLabels": [label(name) for name in names]}
+    return Coloring(title, values, texts, {"color": colors, "shape": shapes})
 
 
 def _continuous(title: str, values: list[float | None]) -> Coloring:
     # The ends of viridis are cut, as its yellow is faint on white.
     scale = {"scheme": {"name": "viridis", "extent": [0, 0.92]}, "zero": False}
-    color = quantity("color", scale=scale, legend={"title": title, "gradientThickness": 10, "format": "~g"})
+    color = quantity(
+        "color", scale=scale, legend={"title": label(title), "gradientThickness": 10, "format": "~g"}
+    )
     unknown = {"condition": {"test": "datum.color === null", "value": GREY}}
-    return Coloring(title, values, None, {"color": color | unknown, "shape": {"value": "circle"}})
+    texts = {"colorTitle": title, "categories": False, "legendLabels": False}
+    return Coloring(title, values, texts, {"color": color | unknown, "shape": {"value": "circle"}})

@@ -87,7 +87,7 @@ def _histograms(found: dict[str, Array]) -> Spec:
             "color": {
                 "field": "measure",
                 "scale": {"domain": list(found), "range": PALETTE[: len(found)]},
-                "legend": {"title": None, "direction": "vertical", "labelLimit": 280},
+                "legend": {"title": None, "direction": "vertical"},
             },
             "tooltip": {"field": "tip"},
         },

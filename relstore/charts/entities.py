@@ -120,7 +120,7 @@ class Entities:
 
     @property
     def noun(self) -> str:
-        return printable(self.mode)
+        return shown(self.mode)
 
     def counted(self, count: int) -> str:
         return counted(count, self.noun)
@@ -152,4 +152,6 @@ def column_of(facts: pl.DataFrame, name: str) -> pl.Series:
 
 
 def shown(text: str) -> str:
-    return printable(text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…")
+    """Short enough for a page, and without the characters that SVG cannot hold."""
+    text = printable(text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…")
+    return text.replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

@@ -5,13 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from relstore.arrays import Array
-from relstore.charts.chart import INK, Chart, NothingToDraw, Spec, band_axis, parameters, quantity, records
+from relstore.charts.chart import (
+    INK,
+    WIDTH,
+    Chart,
+    NothingToDraw,
+    Spec,
+    band_axis,
+    label,
+    parameters,
+    quantity,
+    records,
+)
 from relstore.charts.coloring import Coloring
 from relstore.charts.entities import NAMED_UP_TO, Entities
 
 _MAP_HEIGHT = 360
 _LABEL_WIDTHS = {"narrow": 260, "wide": 440}  # labels are placed for a phone and for anything wider
-_LETTER, _LINE, _LABEL_LIMIT = 6.5, 12, 120
+_LETTER, _LINE, _GAP = 6.5, 12, 12  # pixels
 _TIP = (
     "datum.name + ' · ' + colorTitle + ': ' + "
     "(categories ? categories[datum.color] : datum.color === null ? 'unknown' : datum.color)"
@@ -34,22 +45,22 @@ def map_chart(entities: Entities, coloring: Coloring) -> Chart:
         return quantity(field, scale={"domain": domain, "nice": False, "zero": False}, axis=ticks)
 
     inward = f"datum.x > {middle[0]}"
-    label = {
+    beside = {
         "type": "text",
         "align": {"expr": f"{inward} ? 'right' : 'left'"},
-        "dx": {"expr": f"{inward} ? -9 : 9"},
+        "dx": {"expr": f"{inward} ? -{_GAP} : {_GAP}"},
         "color": INK,
-        "limit": _LABEL_LIMIT,
     }
     text = {"text": {"field": "name"}}
     layers = [_dots(len(rows), coloring)]
     if len(rows) <= NAMED_UP_TO:
-        fits = {key: _room_for(names, points - middle, spans, width) for key, width in _LABEL_WIDTHS.items()}
+        labels = [label(name) for name in names]
+        fits = {key: _room_for(labels, points - middle, spans, width) for key, width in _LABEL_WIDTHS.items()}
         layers.append(
             {
-                "data": {"values": records(x=points[:, 0], y=points[:, 1], name=names, **fits)},
+                "data": {"values": records(x=points[:, 0], y=points[:, 1], name=labels, **fits)},
                 "transform": [{"filter": f"width < {_LABEL_WIDTHS['wide']} ? datum.narrow : datum.wide"}],
-                "mark": label,
+                "mark": beside,
                 "encoding": text,
             }
         )
@@ -76,7 +87,7 @@ def position_chart(entities: Entities, coloring: Coloring) -> Chart:
         raise NothingToDraw("This run has no positions. They come from --measure generalized.")
     if len(placed) <= NAMED_UP_TO:
         order = placed[np.lexsort((-positions[placed], groups[placed]))]
-        heights, bands, step, title = np.zeros(len(rows)), [names[at] for at in order], 18, None
+        heights, bands, step, title = np.zeros(len(rows)), [label(names[at]) for at in order], 18, None
         heights[order] = np.arange(len(order)) + 0.5
     else:
         heights = groups + np.random.default_rng(0).uniform(0.15, 0.85, len(rows))
@@ -104,7 +115,7 @@ def _colored(dots: list[Spec], coloring: Coloring, **more: object) -> Spec:
     """To change the colouring, the report swaps these and the first layer's encoding."""
     return {
         "datasets": {"dots": dots, "chosen": []},
-        "params": parameters(colorTitle=coloring.title, categories=coloring.categories or False, **more),
+        "params": parameters(**coloring.parameters, legendWidth=WIDTH, **more),
     }
 
 
@@ -121,8 +132,8 @@ def _dots(count: int, coloring: Coloring, more_tip: str = "") -> Spec:
 def _room_for(names: list[str], centered: Array, spans: Array, width: int) -> list[bool]:
     """Which labels can be written, pointing inward, without touching an earlier one or another point."""
     x, y = (centered / max(spans[0] / width, spans[1] / _MAP_HEIGHT)).T
-    lengths = np.minimum([_LETTER * len(name) for name in names], _LABEL_LIMIT)
-    starts = np.where(x > 0, x - 9 - lengths, x + 9)
+    lengths = _LETTER * np.array([len(name) for name in names])
+    starts = np.where(x > 0, x - _GAP - lengths, x + _GAP)
     written = np.zeros(len(names), np.bool_)
     for at, (start, end) in enumerate(zip(starts, starts + lengths, strict=True)):
         on_labels = written & (starts < end) & (starts + lengths > start) & (np.abs(y - y[at]) < _LINE)

@@ -15,6 +15,8 @@ from relstore.charts.chart import (
     NothingToDraw,
     Spec,
     band_axis,
+    brief,
+    label,
     parameters,
     quantity,
     records,
@@ -56,7 +58,8 @@ def sides(result: Result, relation: Relation) -> tuple[str, str]:
 
 
 def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
-    down, across = _bands(rows, relation.shape[0]), _bands(columns, relation.shape[1])
+    down = _bands(rows, relation.shape[0], [])
+    across = _bands(columns, relation.shape[1], _column_order(_blocks(rows.result, relation)[0]))
     left, right = (membership(side.of_entity, len(side.sizes), np.float64) for side in (down, across))
     means = (left.T.tocsr() @ relation.matrix @ right).toarray() / np.outer(down.sizes, across.sizes)
     y, x = np.nonzero(means)
@@ -105,16 +108,17 @@ def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
 
 
 def block_chart(result: Result, relation: Relation) -> Chart:
-    every = result.blocks().filter(pl.col("relation") == relation.name).drop_nulls("mean_value")
-    blocks = every.filter(pl.max_horizontal("object_cluster", "setting_cluster") <= CLUSTERS)
+    blocks, partial = _blocks(result, relation)
     if not blocks.height:
         raise NothingToDraw(f"A side of {relation.name!r} has no clusters, so there are no blocks.")
-    y, x = (blocks[column].to_numpy() - 1 for column in ("object_cluster", "setting_cluster"))
+    order = _column_order(blocks)
+    y = blocks["object_cluster"].to_numpy() - 1
+    x = np.array([order.index(cluster - 1) for cluster in blocks["setting_cluster"]])
     means, height, width = blocks["mean_value"].to_numpy(), int(y.max()) + 1, int(x.max()) + 1
     darkest = float(np.abs(means).max()) or 1
     row_mode, column_mode = map(shown, sides(result, relation))
-    numbers = [f"{mean:,.0f}" if abs(mean) >= 10 else f"{mean:.2g}" for mean in means]
-    tip = "'Clusters ' + (datum.y + 1) + ' × ' + (datum.x + 1) + ': ' + format(datum.value, '.3~g')"
+    numbers = [brief(mean) for mean in means]
+    tip = "'Clusters ' + (datum.y + 1) + ' × ' + columnNumbers[datum.x] + ': ' + format(datum.value, '.3~g')"
     text = {
         "transform": [
             {"filter": f"width / {width} > {6 * max(map(len, numbers)) + 2}"},
@@ -131,24 +135,41 @@ def block_chart(result: Result, relation: Relation) -> Chart:
         "description": f"Block means of {shown(relation.name)}",
         "height": height * int(np.clip(400 // height, 20, 80)),
         "data": {"values": records(x=x, y=y, value=means, text=numbers)},
-        "params": parameters(numbers=list(range(1, CLUSTERS + 1))),
+        "params": parameters(numbers=list(range(1, height + 1)), columnNumbers=[each + 1 for each in order]),
         "encoding": {
-            "x": band_axis("x", width, "numbers", title=f"{column_mode} cluster"),
+            "x": band_axis("x", width, "columnNumbers", title=f"{column_mode} cluster"),
             "y": band_axis("y", height, "numbers", title=f"{row_mode} cluster"),
         },
         "layer": [_cells(tip, _shades(means, darkest, "Mean value")), text],
     }
-    return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if blocks.height < every.height else "")
+    return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if partial else "")
 
 
-def _bands(entities: Entities, size: int) -> Bands:
-    """Of the first `size` entities: those that the relation has."""
+def _blocks(result: Result, relation: Relation) -> tuple[pl.DataFrame, bool]:
+    """The blocks of the largest clusters, and whether there are others."""
+    every = result.blocks().filter(pl.col("relation") == relation.name).drop_nulls("mean_value")
+    blocks = every.filter(pl.max_horizontal("object_cluster", "setting_cluster") <= CLUSTERS)
+    return blocks, blocks.height < every.height
+
+
+def _column_order(blocks: pl.DataFrame) -> list[int]:
+    """Column clusters, from 0, by the row cluster that they lean to most. That puts heavy blocks on the diagonal."""
+    order = blocks.sort(-pl.col("mean_value"), "object_cluster").unique("setting_cluster", keep="first")
+    same_entities = (blocks["object_mode"] == blocks["setting_mode"]).any()
+    order = (
+        order.sort("setting_cluster") if same_entities else order.sort("object_cluster", "setting_cluster")
+    )
+    return (order["setting_cluster"] - 1).to_list()
+
+
+def _bands(entities: Entities, size: int, leading: list[int]) -> Bands:
+    """Of the first `size` entities, which the relation has. The clusters in `leading` come first."""
     groups, places = entities.groups[:size], entities.positions[:size]
     if np.isnan(places).all():
         places = entities.run.map(entities.mode)[:size, 0]
     of_entity, tips, borders, ticks = np.zeros(size, np.int32), list[str](), [0], {}
-    for group, name in enumerate(entities.group_names):
-        inside = np.flatnonzero(groups == group)
+    for group in dict.fromkeys([*leading, *range(len(entities.group_names))]):
+        name, inside = entities.group_names[group], np.flatnonzero(groups == group)
         if not len(inside):
             continue
         inside = inside[np.argsort(-places[inside], kind="stable")]
@@ -166,7 +187,7 @@ def _bands(entities: Entities, size: int) -> Bands:
 
 
 def _by_band(bands: Bands) -> list[str]:
-    labels = {int(at): name for at, name in bands.ticks.items()}
+    labels = {int(at): label(name) for at, name in bands.ticks.items()}
     return [labels.get(band, "") for band in range(len(bands.sizes))]
 
 

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.charts.chart import FAR_ENDS, GREY, Chart, NothingToDraw, Spec, band_axis, parameters, quantity
+from relstore.charts.chart import (
+    FAR_ENDS,
+    GREY,
+    Chart,
+    NothingToDraw,
+    Spec,
+    band_axis,
+    label,
+    parameters,
+    quantity,
+)
 from relstore.charts.coloring import color_of
 from relstore.charts.entities import CLUSTERS, Entities
 
@@ -58,11 +68,11 @@ def tree_chart(entities: Entities, most: int = LEAVES) -> Chart:
         "description": f"Dendrogram of {entities.counted(size)}",
         "height": 15 * len(leaves),
         "data": {"values": lines},
-        "params": parameters(leaves=labels),
+        "params": parameters(leaves=[label(text) for text in labels]),
         "mark": {"type": "rule", "strokeWidth": 1.8, "strokeCap": "square"},
         "encoding": {
             "x": quantity("x", axis={"title": "Height of merge", "tickCount": 5}),
-            "y": band_axis("y", len(leaves), "leaves", labelLimit=150),
+            "y": band_axis("y", len(leaves), "leaves"),
             **FAR_ENDS,
             "color": {"field": "color", "scale": None},
             "tooltip": {"field": "tip"},

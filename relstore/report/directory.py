@@ -9,9 +9,10 @@ import numpy as np
 from relstore.arrays import Array
 from relstore.charts.entities import Entities, shown
 from relstore.results import frames
+from relstore.text import printable
 
 NEIGHBORS = 10
-_BYTES_PER_NEIGHBOR, _BYTES_PER_ENTRY = 12, 32
+_BYTES_PER_NEIGHBOR, _BYTES_PER_ENTRY = 12, 33
 
 
 def directory(entities: Entities, featured: Array, budget: int) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def directory(entities: Entities, featured: Array, budget: int) -> dict[str, Any
     places = np.zeros(len(entities.labels), np.int64)
     places[rows] = np.arange(len(rows))
     thousandths = np.round(np.where(real, found.similarities, 0) * 1000).astype(np.int64)
-    ids, names = [shown(id) for id in entities.ids(rows)], entities.names(rows)
+    ids, names = _texts(entities, rows)
     x, y = np.round(np.nan_to_num(run.map(mode)[rows]).astype(np.float64), 4).T
     reasons = frames.reasons(run, mode).gather(searched)
 
@@ -36,7 +37,7 @@ def directory(entities: Entities, featured: Array, budget: int) -> dict[str, Any
         "total": len(places),
         "rows": searched.tolist(),
         "ids": ids,
-        "names": [name if name != id else 0 for id, name in zip(ids, names, strict=True)],
+        "names": names,
         "clusters": (entities.labels[rows] + 1).tolist(),
         "x": x.tolist(),
         "y": y.tolist(),
@@ -52,17 +53,20 @@ def _searchable(entities: Entities, featured: Array, neighbors: Array, budget: i
     wanted = _first_of_each(
         np.concatenate([featured, entities.sample, np.argsort(-entities.ties, kind="stable")[:most]])
     )
-    some = wanted[:500]
-    texts = [
-        len(id.encode()) + (len(name.encode()) if name != id else 0)
-        for id, name in zip(map(shown, entities.ids(some)), entities.names(some), strict=True)
-    ]
+    texts = [len((id + name).encode()) for id, name in zip(*_texts(entities, wanted[:500]), strict=True)]
     # An entity costs its list of neighbours, and an entry for each one that was not listed before.
     listed = np.column_stack([wanted, neighbors[wanted]])
     firsts = np.unique(listed, return_index=True)[1] // listed.shape[1]
     entries = np.bincount(firsts, minlength=len(wanted)) * (_BYTES_PER_ENTRY + np.mean(texts))
     costs = entries + _BYTES_PER_NEIGHBOR * listed.shape[1] + 80 * (entities.labels[wanted] < 0)
     return wanted[np.cumsum(costs) <= budget]
+
+
+def _texts(entities: Entities, rows: Array) -> tuple[list[str], list[str]]:
+    """Whole ids, and names, which are empty where they would repeat the id."""
+    ids = entities.ids(rows)
+    names = ["" if name == shown(id) else name for id, name in zip(ids, entities.names(rows), strict=True)]
+    return [printable(id) for id in ids], names
 
 
 def _first_of_each(rows: Array) -> Array:

@@ -1,12 +1,17 @@
 // Draws the charts and runs the search. Users' text reaches the page only as text nodes.
 const data = JSON.parse(document.getElementById("data").textContent);
 const MOST_MATCHES = 8;
+const AXIS_ROOM = 130; // pixels that the labels at the left may take
 const MARKS_IN_SVG = 1500; // more than this are quicker on a canvas
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
   made.append(...children);
   return made;
+}
+
+function setParameters(spec, values) {
+  for (const parameter of spec.params ?? []) parameter.value = values[parameter.name] ?? parameter.value;
 }
 
 class Figure {
@@ -24,6 +29,7 @@ class Figure {
     this.drawn = this.drawn.then(async () => {
       const spec = structuredClone(this.spec);
       Object.assign(spec, { width: this.width, autosize: { type: "fit-x", contains: "padding" } });
+      setParameters(spec, { legendWidth: this.width - AXIS_ROOM });
       const marks = spec.datasets?.dots ?? spec.layer?.[0].data?.values ?? [];
       const renderer = marks.length > MARKS_IN_SVG ? "canvas" : "svg";
       this.embedded?.finalize();
@@ -33,11 +39,10 @@ class Figure {
     return this.drawn;
   }
 
-  recolor({ title, values, categories, encoding }) {
+  recolor({ values, parameters, encoding }) {
     this.spec.datasets.dots.forEach((dot, at) => (dot.color = values[at]));
     Object.assign(this.spec.layer[0].encoding, encoding);
-    const changed = { colorTitle: title, categories: categories ?? false };
-    for (const parameter of this.spec.params) parameter.value = changed[parameter.name] ?? parameter.value;
+    setParameters(this.spec, parameters);
     this.draw();
   }
 
@@ -74,7 +79,7 @@ class Search {
     const { ids, names, rows, total } = this.known;
     const wanted = plain(typed);
     if (!wanted) return this.matches.replaceChildren();
-    this.keys ??= rows.map((_, at) => [plain(ids[at]), plain(names[at] || "")]);
+    this.keys ??= rows.map((_, at) => [plain(ids[at]), plain(names[at])]);
     // The very id first, then equal names, then those that start with it, then those that hold it.
     const ranks = [[], [], [], []];
     this.keys.forEach((keys, at) => {
@@ -88,7 +93,11 @@ class Search {
     if (others.length > MOST_MATCHES) items.push(element("li", `and ${others.length - MOST_MATCHES} more`));
     this.matches.replaceChildren(...(items.length ? [element("li", "Also:"), ...items] : []));
     if (best !== undefined) return this.show(best);
-    this.found.replaceChildren(element("p", `Nothing ${rows.length < total ? "in the sample " : ""}matches.`));
+    this.miss(`Nothing ${rows.length < total ? "in the sample " : ""}matches.`);
+  }
+
+  miss(why) {
+    this.found.replaceChildren(element("p", why));
     this.map?.ring([]);
   }
 
@@ -102,6 +111,7 @@ class Search {
   pickRow(row) {
     const at = this.known.rows.indexOf(row);
     if (at >= 0) this.pick(at);
+    else if (row !== undefined) this.miss("That one is outside the search's sample.");
   }
 
   show(at) {

@@ -11,7 +11,7 @@ import numpy as np
 
 from relstore import __version__
 from relstore.arrays import Array
-from relstore.charts.chart import Chart, NothingToDraw
+from relstore.charts.chart import Chart, NothingToDraw, brief
 from relstore.charts.coloring import color_of, colorings
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities, shown
@@ -21,14 +21,14 @@ from relstore.charts.tree import tree_chart
 from relstore.matrices.relation import Relation
 from relstore.report.directory import directory
 from relstore.report.profiles import contrasts, typical_members
-from relstore.text import counted
+from relstore.text import counted, printable
 
 _SEARCH_BYTES = 5_500_000  # for all the modes together
 _CAPTIONS = {
     "Map": "Alike ones lie close together, and may cover each other. Point at one for its name, "
     "or click it for its neighbours, which get rings.",
     "Similarities": "How many pairs are how alike. Peaks at both ends mean opposed camps.",
-    "Positions": "The further from 0, the more firmly in its camp.",
+    "Positions": "Each one's place along the main division. The further from 0, the more firmly in its camp.",
     "Dendrogram": "Alike ones merge first, at the left. Colours are clusters.",
     "In order of cluster": "Lines part the clusters. An absent cell counts as 0, which is white.",
     "Block means": "The mean value between each pair of clusters.",
@@ -75,7 +75,9 @@ class Sections:
         else:
             exact = "Exact" if result.exact else "Approximate"
             status = element("span", "Converged" if result.options.is_limit else exact, kind="badge")
-        options = ", ".join(f"{name} = {value}" for name, value in result.options.as_dict().items())
+        # A run can be clustered again, so only the summary knows the method and the count.
+        given = [pair for pair in result.options.as_dict().items() if pair[0] not in ("method", "clusters")]
+        options = printable(", ".join(f"{name} = {value}" for name, value in given))
         return element(
             "section",
             element("h2", "What was solved"),
@@ -176,9 +178,7 @@ class Sections:
         shares = bool((relation.matrix.data == 1).all())
 
         def number(mean: float) -> Element:
-            value = 100 * mean if shares else mean
-            text = f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}" if abs(value) >= 0.005 else "≈0"
-            return element("td", (text if value else "0") + "%" * shares)
+            return element("td", f"{brief(100 * mean)}%" if shares else brief(mean))
 
         tables: list[Element | None] = []
         for contrast in found:
