@@ -132,15 +132,15 @@ def estimate(largest: Measured, measured_ties: int) -> None:
         f"\n**An estimate, not a measurement**, for 10 billion ties of {objects:,.0f} objects and {settings:,.0f} "
         f"settings on {machines} workers of {threads} threads. It assumes that a thread is as fast per tie as in "
         f"the last row, that the work divides evenly, {rounds} rounds as there, factors {width} wide, 10 Gbit/s, "
-        "and a scheduler that keeps up. It leaves out the client's clusters, neighbours and saving, which grow "
-        "with entities as they do on one machine.\n"
+        "and a scheduler that keeps up. The total scales the last row by ties alone, so add the time that one "
+        "machine takes for the clusters, neighbours and saving of that many entities.\n"
     )
     print("| Estimate for 10 billion ties | |\n|---|---:|")
     # As given, as weighted and by setting at 12 bytes each, and the solver's own at 8.
     print(f"| Memory or disk per worker | {ties * (3 * BYTES_PER_TIE + 8) / machines / 1e9:.0f} GB |")
     print(f"| Moved per round | {moved / 1e6:,.0f} MB |")
     print(f"| One round | {one_round:.1f} s |")
-    print(f"| Reading, arranging and all rounds | {(rest + rounds * one_round) / 60:.0f} min |")
+    print(f"| All the work that grows with ties | {(rest + rounds * one_round) / 60:.0f} min |")
 
 
 if __name__ == "__main__":
