@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import relstore
 from relstore.arrays import Array
 
-_COLORS = {"D": "tab:blue", "R": "tab:red"}
+_COLORS = {"D": "tab:blue", "R": "tab:red", "Indep": "tab:green"}
 _MARKS = {"content": ("s", "tab:gray"), "context": ("o", "tab:orange"), "combined": ("+", "tab:blue")}
 
 
@@ -36,15 +36,21 @@ def group_map(axes: Axes, entities: pl.DataFrame, group: str, title: str, *, nam
     for (name,), members in entities.sort(group).group_by(group, maintain_order=True):
         axes.scatter(members["x"], members["y"], s=22, label=str(name), color=_COLORS.get(name))
     if named:
-        # Points that coincide share one list of names.
-        cell = [(pl.col(axis) / 0.07).round().alias(f"near_{axis}") for axis in "xy"]
-        spots = entities.group_by(cell, maintain_order=True).agg(pl.col("x", "y").mean(), "id")
-        for x, y, names in spots.select("x", "y", "id").rows():
-            axes.annotate("\n".join(names), (x, y), (5, 0), textcoords="offset points", size=7, va="center")
+        _name_points(axes, entities)
     axes.legend(fontsize=8)
-    axes.margins(0.15)
+    axes.margins(0.2)
     axes.set_title(title)
     axes.set_aspect("equal", adjustable="datalim")
+
+
+def _name_points(axes: Axes, entities: pl.DataFrame) -> None:
+    """From the top down, each name moves below those that it would cover."""
+    placed: list[tuple[float, float]] = []
+    line = {"arrowstyle": "-", "linewidth": 0.4, "relpos": (0, 0.5)}
+    for name, x, y in entities.sort("y", descending=True).select("id", "x", "y").rows():
+        height = min([y, *(above - 0.035 for left, above in placed if abs(left - x) < 0.12)])
+        axes.annotate(name, (x, y), (x + 0.04, height), size=8, va="center", arrowprops=line)
+        placed.append((x, height))
 
 
 def ring_map(axes: Axes, x: Any, y: Any, places: Any, title: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.stats import spearmanr
 
 import relstore
@@ -101,7 +102,7 @@ def _closeness(draw: simulate.Simulation, measure: str) -> float:
 
 
 def groups(study: Study) -> None:
-    cases = []
+    cases: list[tuple[str, int | None, list[pl.DataFrame]]] = []
     for folder, name, count in (("senate109", "votes", 2), ("classic3", "words", 3)):
         if frames := study.read(folder, name):
             cases.append((folder, count, frames))
@@ -112,9 +113,9 @@ def groups(study: Study) -> None:
         draws = [simulate.parties(members=members, issues=issues, noise=0.5, seed=s) for s in study.draws(5)]
         cases.append((f"coin flips, {2 * members} × {issues}", None, [draw.ties for draw in draws]))
     rows = []
-    for name, count, tables in cases:
+    for name, planted, tables in cases:
         summaries = [relstore.solve(ties, top=0).cluster_summary() for ties in tables]
         silhouette = np.mean([np.average(each["silhouette"], weights=each["size"]) for each in summaries])
         found = ", ".join(str(each.height) for each in summaries)
-        rows.append({"data": name, "true groups": count, "found": found, "silhouette": silhouette})
+        rows.append({"data": name, "true groups": planted, "found": found, "silhouette": silhouette})
     study.table("groups", "The number of groups, left to the default solve", rows)

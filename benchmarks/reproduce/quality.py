@@ -78,4 +78,4 @@ def _means(study: Study, ties: Any, labels: pl.DataFrame, **options: Any) -> dic
         "accuracy": np.mean([each["accuracy"] for each in found]),
         "NMI": np.mean(nmi),
         "lowest NMI": min(nmi),
-    } | ({} if None in hops else {"hops": ", ".join(map(str, sorted(hops)))})
+    } | ({} if None in hops else {"hops": ", ".join(map(str, sorted(hops, key=lambda depth: depth or 0)))})

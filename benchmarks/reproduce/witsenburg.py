@@ -63,15 +63,17 @@ def grid(study: Study) -> None:
         for at, method in enumerate(_METHODS):
             rows.append({"method": method, "p_A": p_a, "p_G": p_g, **{s: found[s][at] for s in found}})
     study.table("grid", "The whole grid", rows, show=False)
+    _summarize(study, pl.DataFrame(rows))
 
-    cells = pl.DataFrame(rows)
+
+def _summarize(study: Study, cells: pl.DataFrame) -> None:
     for number, (method, title) in enumerate(_METHODS.items(), 2):
         study.figure(f"witsenburg_8_{number}", noise_grid(cells.filter(method=method), title))
-    # Near p = 1 half of the bits are flipped on average, and nothing is left to find.
+    p_a, p_g = pl.col("p_A"), pl.col("p_G")
     regions = {
-        "p_A ≤ 0.3, p_G ≤ 0.3": (pl.col("p_A") <= 0.3) & (pl.col("p_G") <= 0.3),
-        "p_A ≤ 0.3, p_G ≥ 0.7": (pl.col("p_A") <= 0.3) & (pl.col("p_G") >= 0.7),
-        "p_A 0.5 to 0.8, p_G ≤ 0.3": pl.col("p_A").is_between(0.5, 0.8) & (pl.col("p_G") <= 0.3),
+        "p_A ≤ 0.3, p_G ≥ 0.7": (p_a <= 0.3) & (p_g >= 0.7),
+        "p_A ≥ 0.5, p_G = 0": (p_a >= 0.5) & (p_g == 0),
+        "p_A ≥ 0.5, p_G 0.1 to 0.5": (p_a >= 0.5) & p_g.is_between(0.1, 0.5),
         "whole grid": pl.lit(True),
     }
     means = [
