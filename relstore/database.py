@@ -174,6 +174,7 @@ class Store:
             if table:
                 return [f"Dropped the table {table!r}.", *writing.drop_table(connection, table)]
             catalog.delete_run(connection, name)
+            schema.fit_views(connection)
             return [f"Dropped the run {name!r}."]
 
 

@@ -13,6 +13,10 @@ class OptionError(RelstoreError):
     """Options that are out of range, or that do not go together."""
 
 
+class TiesNotKeptError(OptionError):
+    """A question that needs the ties themselves, put to a network that does not hold them."""
+
+
 class StoreError(RelstoreError):
     """A store that is missing, foreign or unwritable, or a name that it does not hold."""
 

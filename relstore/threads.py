@@ -57,7 +57,10 @@ def single_threaded_blas(wanted: bool = True) -> Iterator[None]:
 
 
 def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """`map` on all cores, in order."""
+    """`map` on all cores, in order.
+
+    `function` must not call Polars: inside an expression, Polars' own threads are the ones waiting here.
+    """
     items = list(items)
     if len(items) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         yield from map(function, items)

@@ -73,7 +73,7 @@ create table _relstore_modes (
 create table _relstore_entities (
     mode_id      integer,
     entity       integer,
-    id           varchar,
+    id           varchar using compression uncompressed,  -- every look-up scans this column
     ties         integer,
     component    integer,
     "position"   float,

@@ -69,9 +69,7 @@ from (
     where m.form = 'vectors'
 )
 union all
-select a.run, a.mode, a.id as a, b.id as b, pair_similarity(a.profile, b.profile) as similarity
-from _relstore_whole_profiles a
-join _relstore_whole_profiles b using (mode_id);
+select run, mode, a, b, similarity from _relstore_profile_pairs;
 
 create view neighbors as
 select n.run, n.mode, n.id, n.rank::integer as rank, other.id as neighbor, _relstore_bounded(n.similarity) as similarity

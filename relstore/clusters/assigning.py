@@ -20,5 +20,5 @@ def assign(space: Space, clustering: Clustering, medoids: Array) -> Array:
     else:
         labels = np.pad(clustering.labels, (0, len(space) - old), constant_values=-1)
         weights = membership(labels, clustering.count).T.toarray()
-        scores = scorer(space.linear())(weights * reciprocal(weights.sum(axis=1))[:, None])
+        scores = scorer(space.linear(), old)(weights * reciprocal(weights.sum(axis=1))[:, None])
     return np.where(space.defined[old:], scores[:, old:].argmax(axis=0), -1)

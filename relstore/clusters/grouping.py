@@ -15,7 +15,7 @@ from relstore.errors import OptionError
 from relstore.matrices.network import Network, largest_first
 from relstore.spaces.base import Space
 from relstore.text import counted
-from relstore.threads import in_threads
+from relstore.threads import in_threads, single_threaded_blas
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def group_modes(
         )
 
     def count(mode: str) -> int:
-        return min(asked or choose_count(spaces[mode], seed), len(spaces[mode].members))
+        with single_threaded_blas():
+            return min(asked or choose_count(spaces[mode], seed), len(spaces[mode].members))
 
     def finished(mode: str, labels: Array, tree: Array | None = None) -> Clustering:
         return Clustering(largest_first(np.where(spaces[mode].defined, labels, -1)), method, asked, tree)

@@ -13,6 +13,7 @@ from relstore.spaces.base import MATRIX_UP_TO, Space
 _SAMPLE = 1500
 _WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for "no substantial structure"
 _LEAST_SIZE_FOR_NOISE = 10
+_SPLIT_SHARE = 0.9  # hard clusters of noise capture less than this of its leading eigenvalue
 
 
 @dataclass(frozen=True)
@@ -123,4 +124,6 @@ def _like_noise(network: Network, mode: str, labels: Array) -> bool:
     sums -= sums.mean(axis=1, keepdims=True)
     sums -= np.outer(sizes / height, sums.sum(axis=0))
     sums /= np.sqrt(sizes)[:, None]
-    return bool(np.linalg.eigvalsh(sums @ sums.T)[-1] < (1 + (height / margin.width) ** 0.5) ** 2)
+    return bool(
+        np.linalg.eigvalsh(sums @ sums.T)[-1] < _SPLIT_SHARE * (1 + (height / margin.width) ** 0.5) ** 2
+    )

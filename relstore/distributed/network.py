@@ -12,9 +12,9 @@ from scipy import sparse
 
 from relstore.arrays import Array, membership
 from relstore.distributed.blocks import DaskBlocks, RowBlocks, summed
-from relstore.distributed.outline import Outline, OutlineNetwork, joined_margins
 from relstore.errors import InputError
 from relstore.matrices.network import Network, largest_first
+from relstore.matrices.outline import Outline, OutlineNetwork, joined_margins
 from relstore.matrices.relation import Margin, Relation
 from relstore.matrices.weighting import Weighting
 from relstore.solver.blocks import Blocks

@@ -24,7 +24,7 @@ from relstore.progress import Progress
 from relstore.tables import Layout, id_text
 from relstore.tables.columns import RELATION_ROLES
 from relstore.tables.repeats import merge_repeats
-from relstore.tables.ties import _long_cells
+from relstore.tables.ties import long_cells
 from relstore.text import counted
 
 _AHEAD = 4  # pieces on their way to each thread of the workers
@@ -94,7 +94,7 @@ def _piece(read: Read, layout: Layout) -> Piece:
     if not source.frame.height:
         nobody, nothing = pl.Series(dtype=pl.String), np.zeros(0, np.int32)
         return Piece((nobody, nobody), (nothing, nothing, np.zeros(0)), source)
-    source, _ = _long_cells(source, layout, RELATION_ROLES)
+    source, _ = long_cells(source, layout, RELATION_ROLES)
     (objects, [rows]), (settings, [columns]) = (number_ids([ids]) for ids in source.frame.get_columns()[:2])
     cells = rows, columns, source.frame["value"].to_numpy()
     return Piece((objects.values, settings.values), cells, replace(source, frame=pl.DataFrame()))

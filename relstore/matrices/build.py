@@ -18,7 +18,6 @@ from relstore.matrices.relation import Relation
 from relstore.options import Options
 from relstore.tables import Layout, Table
 from relstore.text import a_few, counted, did_you_mean
-from relstore.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,8 @@ def _relations(tables: Mapping[str, Table], weights: Mapping[str, float]) -> tup
     _check_joined(modes)
     ids: dict[str, Ids] = {}
     codes: dict[tuple[str, int], Array] = {}
-    numbered = in_threads(
-        lambda used: number_ids([tables[n].frame.to_series(side) for n, side in used]), uses.values()
-    )
-    for (mode, used), (found, numbers) in zip(uses.items(), numbered, strict=True):
+    for mode, used in uses.items():
+        found, numbers = number_ids([tables[name].frame.to_series(side) for name, side in used])
         ids[mode] = found.as_they_came([tables[name].typed_ids.get(side) for name, side in used])
         codes.update(zip(used, numbers, strict=True))
     relations = []

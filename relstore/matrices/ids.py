@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array
+from relstore.arrays import Array, chunks
 from relstore.tables import id_text, id_text_expr
 
 
@@ -73,7 +73,13 @@ class Ids:
         if len(ids) == 1:
             row = self.text.index_of(id_text(ids)[0])
             return np.array([-1 if row is None else row], np.int32)
-        return ids.alias("id").to_frame().select(self.row_expr(pl.col("id")).fill_null(-1))["id"].to_numpy()
+        return (
+            ids.alias("id")
+            .to_frame()
+            .select(self.row_expr(pl.col("id")).fill_null(-1))
+            .to_series()
+            .to_numpy()
+        )
 
 
 def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
@@ -125,21 +131,30 @@ def _factorize(column: pl.Series) -> tuple[pl.Series, Array]:
 def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     """Sorting hashes with the row number in their low bits is several times faster than a hash table."""
     bits = np.uint64(max(len(column) - 1, 1).bit_length())
-    packed = column.hash(seed).to_numpy() >> bits << bits
-    packed |= np.arange(len(column), dtype=np.uint64)
+    packed = column.hash(seed).to_numpy(writable=True)
+    packed >>= bits
+    packed <<= bits
+    packed |= np.arange(len(column), dtype=np.uint32)
     packed.sort()
-    rows = (packed & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.uint32)
+    rows = packed.astype(np.uint32)
+    rows &= np.uint32((1 << int(bits)) - 1)
     packed >>= bits
     first = np.ones(len(column), np.bool_)
     np.not_equal(packed[1:], packed[:-1], out=first[1:])
     del packed
     codes = np.empty(len(column), np.int32)
-    codes[rows] = np.cumsum(first, dtype=np.int32) - 1
-    distinct = column.gather(rows[first])
-    # What is left of two hashes can agree by chance. Those rows are numbered again.
-    clashes = column.ne_missing(distinct.gather(codes)).arg_true().to_numpy()
+    codes[rows] = np.cumsum(first, dtype=np.int32)
+    codes -= 1
+    rows = rows[first]
+    distinct = column.gather(rows)
+    # What is left of two ids' hashes can agree by chance. A second, whole hash tells them apart.
+    check = column.hash(seed + 1).to_numpy()
+    own = check[rows]
+    clashes = np.flatnonzero(
+        np.concatenate([own[codes[part]] != check[part] for part in chunks(len(codes), 1 << 16)])
+    )
     if len(clashes):
-        more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 1)
+        more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 2)
         codes[clashes] = more_codes + len(distinct)
         distinct = pl.concat([distinct, more])
     return distinct, codes

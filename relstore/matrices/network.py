@@ -10,12 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from relstore.arrays import Array
-from relstore.errors import OptionError
 from relstore.matrices.relation import Margin, Relation
-
-
-class TiesNotKeptError(OptionError):
-    """A question that needs the ties themselves, put to a network that does not hold them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,6 +86,8 @@ class Relation:
 
     def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
         """weights @ rows_of(mode), for a few rows of weights."""
+        if weights.shape[0] <= 16:
+            return (self.rows_of(mode).T @ weights.T.toarray(order="C")).T
         return (weights @ self.rows_of(mode)).toarray()
 
     def margin(self, mode: str) -> Margin:

@@ -16,7 +16,7 @@ from relstore.spaces.vectors import Vectors
 from relstore.threads import in_threads
 
 ALL_CANDIDATES_UP_TO = 4096
-SPARE = 6  # candidates beyond the wanted number, for entities outside crowds
+SPARE = 4  # candidates beyond the wanted number, for entities outside crowds
 _CROWD = 128
 _GRID = 0.03  # vectors this close along every axis mostly agree to three decimals
 _HIGHEST_STEP = 1000
@@ -70,6 +70,7 @@ def among_all(
 
 def _best_of_block(similarities: Array, correlations: Array, top: int) -> Found:
     keys = _keys(_steps(similarities), correlations)
+    keys -= np.linspace(0, 1e-7, keys.shape[1])  # less than one step of a key: the first id wins a full tie
     columns = best_columns(keys, top)
     chosen = [np.take_along_axis(values, columns, 1) for values in (similarities, keys)]
     return Found.best(columns, chosen[0], top, chosen[1])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +17,14 @@ from relstore.spaces.base import Space
 from relstore.spaces.vectors import Vectors
 
 RECALL = 0.95
-_AIM = 0.975  # on the sample that tunes the index, so that a fresh sample still shows RECALL
-_SAMPLE = 400
-_EQUAL_WITHIN = 1e-5
-_TREE_UP_TO_RANK = 8
+_AIM = 0.97  # on the sample that tunes the index, so that a fresh sample still shows RECALL
+_SAMPLE = 512
+_EQUAL_WITHIN = 2e-6  # rounding in float32
+_TREE_UP_TO_RANK = 12
+_EXACT_TREE_UP_TO = 200_000
 # Pairs × (numbers per entity + overhead) that an exact scan gets through in about ten seconds.
 _SCAN_WORK = 1e12
+_ALWAYS_SCANNED = 10_000
 _SMALL_PART = 256
 _BATCH = 8192
 
@@ -71,57 +75,51 @@ def _search(space: Space, queries: Array, count: int, seed: int, progress: Progr
         return Found.empty(0, count), 1.0
     if isinstance(space, Vectors) and (space.parts is not None or not space.defined.all()):
         return _part_by_part(space, queries, count, seed, progress)
-    pairs = len(queries) * len(space)
-    if isinstance(space, Vectors):
-        width = space.vectors.shape[1]
-        if width <= _TREE_UP_TO_RANK and pairs > 3e7 * width:
-            search, order = indexes.kd_tree(space.vectors, count)
-            return _through(space, search, queries, count, progress, order), 1.0
-        affordable = pairs * (width + 30) <= _SCAN_WORK
-    else:
-        affordable = pairs * (10 * space.cells_per_entity + 500) <= _SCAN_WORK or len(space) <= 10_000
-    factors = None if affordable or count > len(space) // 100 else space.factors()
+    pairs, width = len(queries) * len(space), space.cells_per_entity
+    if isinstance(space, Vectors) and width <= _TREE_UP_TO_RANK and pairs > 2e7 * width:
+        searches, order = indexes.kd_tree(space.vectors, count)
+        exact = len(queries) <= _EXACT_TREE_UP_TO or width <= 3
+        return _indexed(space, searches[-1:] if exact else searches, queries, count, seed, progress, order)
+    per_pair = width + 30 if isinstance(space, Vectors) else 10 * width + 500
+    affordable = pairs * per_pair <= _SCAN_WORK or len(space) <= _ALWAYS_SCANNED or count > len(space) // 100
+    factors = None if affordable else space.factors()
     if factors is None:
         return scan(space, queries, count, progress), 1.0
-
     progress("Indexing", None)
     left, right = factors
-    dense = isinstance(left, np.ndarray)
-    searches = (
-        indexes.inverted_cells(left, right, count, seed)
-        if dense
-        else indexes.inverted_lists(left, right, count)
+    rescore = partial(rescored, space, count=count)
+    if isinstance(left, np.ndarray):
+        return _indexed(
+            space, indexes.inverted_cells(left, right, count, seed, rescore), queries, count, seed, progress
+        )
+    return _indexed(
+        space, indexes.inverted_lists(left, right, count, rescore), queries, count, seed, progress
     )
-    tuning = queries[sample_rows(len(queries), _SAMPLE, seed)]
-    truth = scan(space, tuning, count)
-    for search in searches:
-        if _recall(_through(space, search, tuning, count, silent), truth) >= _AIM:
-            break
-    found = _through(space, search, queries, count, progress)
-    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
-    return found, _recall(found.rows(checked), scan(space, queries[checked], count))
 
 
-def _through(
+def _indexed(
     space: Space,
-    search: indexes.Search,
+    searches: Iterable[indexes.Search],
     queries: Array,
     count: int,
+    seed: int,
     progress: Progress,
     order: Array | None = None,
-) -> Found:
-    def find(batch: Array) -> Found:
-        return rescored(space, batch, search(batch), count)
-
-    size = min(_BATCH, -(-len(queries) // 2))
-    if order is None:
-        return in_batches(find, queries, count, size, progress)
+) -> tuple[Found, float]:
+    """Use the quickest search that does well on one sample, and measure it on another. A list of one is exact."""
+    exact = isinstance(searches, list) and len(searches) == 1
+    tuning = queries[sample_rows(len(queries), _SAMPLE, seed)]
+    truth = None if exact else scan(space, tuning, count)
+    for search in searches:
+        if truth is None or _recall(in_batches(search, tuning, count, _SAMPLE // 2, silent), truth) >= _AIM:
+            break
     place = np.full(len(space), -1)
     place[queries] = np.arange(len(queries))
-    order = order[place[order] >= 0]
+    order = queries if order is None else order[place[order] >= 0]
     found = Found.empty(len(queries), count)
-    found.put(place[order], in_batches(find, order, count, size, progress))
-    return found
+    found.put(place[order], in_batches(search, order, count, min(_BATCH, len(queries) // 2 + 1), progress))
+    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
+    return found, 1.0 if exact else _recall(found.rows(checked), scan(space, queries[checked], count))
 
 
 def _recall(found: Found, truth: Found) -> float:

@@ -114,7 +114,9 @@ class Sections:
     def _relation(self, relation: Relation) -> Element:
         rows, columns = (self.modes[mode] for mode in sides(self.result, relation))
         figures = (
-            self._figure("In order of cluster", lambda: table_chart(relation, rows, columns)),
+            self._figure("In order of cluster", lambda: table_chart(relation, rows, columns))
+            if self.result.run.ties.holds_ties
+            else element("p", "The run keeps no ties, so the table and distinctive ties cannot be shown."),
             self._figure("Block means", lambda: block_chart(self.result, relation)),
         )
         heading = element("h2", f"Table {shown(relation.name)}")
@@ -144,7 +146,8 @@ class Sections:
             return []
         quality = entities.run.quality(entities.mode)
         names = iter(entities.names(np.concatenate(typical)))
-        tables = [self._distinctive(entities, each) for each in entities.run.ties.touching(entities.mode)]
+        relations = entities.run.ties.touching(entities.mode) if entities.run.ties.holds_ties else []
+        tables = [self._distinctive(entities, each) for each in relations]
         cards = []
         for cluster, members in enumerate(typical):
             cohesion = quality.cohesions[cluster]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from relstore.arrays import Array, membership, reciprocal
-from relstore.matrices.network import TiesNotKeptError
+from relstore.errors import TiesNotKeptError
 from relstore.neighbors.scan import Found
 from relstore.results.run import Run
 from relstore.spaces.base import Space

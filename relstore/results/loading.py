@@ -12,10 +12,10 @@ from scipy import sparse
 
 from relstore.arrays import Array
 from relstore.clusters.grouping import Clustering
-from relstore.distributed.outline import OutlineNetwork
 from relstore.matrices.build import Inputs
 from relstore.matrices.ids import Ids
 from relstore.matrices.network import Links, Network
+from relstore.matrices.outline import OutlineNetwork
 from relstore.matrices.relation import Relation
 from relstore.matrices.weighting import weighted
 from relstore.measures.base import Fit

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from relstore import __version__
 from relstore.arrays import Array
-from relstore.distributed.outline import OutlineNetwork
+from relstore.matrices.outline import OutlineNetwork
 from relstore.progress import Progress
 from relstore.results import frames
 from relstore.results.result import Result
@@ -23,6 +23,7 @@ from relstore.spaces.rows import Rows, Sets
 from relstore.spaces.vectors import Vectors
 from relstore.store.catalog import CLUSTER_TABLES, delete_run, mode_ids
 from relstore.store.connection import Connection, insert, scalar
+from relstore.store.schema import fit_views
 from relstore.store.writing import as_parquet, layout_json
 
 LINKS = -1  # the relation number of a hybrid's links
@@ -85,6 +86,7 @@ def save(connection: Connection, result: Result) -> None:
     for mode_id, mode in enumerate(run.modes, first_mode_id):
         _save_mode(connection, result, mode, run_id, mode_id)
     save_clusters(connection, run, run_id)
+    fit_views(connection)
 
 
 def save_clusters(connection: Connection, run: Run, run_id: int) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from relstore.clusters.quality import doubt
+from relstore.errors import TiesNotKeptError
 from relstore.matrices.build import Inputs
-from relstore.matrices.network import TiesNotKeptError
 from relstore.measures.linked import link_agreement
 from relstore.neighbors.search import RECALL
 from relstore.options import Options
@@ -73,7 +73,7 @@ def _links(run: Run) -> Iterator[str]:
     linked = np.diff(matrix.indptr) > 0
     linked[matrix.indices] = True
     count = counted(matrix.nnz if run.links.directed else matrix.nnz // 2, "link")
-    yield f"Links: {count} reach {linked.sum():,} of {counted(len(linked), mode)} ({linked.mean():.0%})."
+    yield f"Links: {count}, covering {linked.sum():,} of {counted(len(linked), mode)} ({linked.mean():.0%})."
     if agreement := link_agreement(run.contents[mode], run.links):
         verdict = (
             ""

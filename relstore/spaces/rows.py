@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +16,8 @@ from relstore.threads import in_threads
 
 _DENSE_FROM = 0.05  # share of filled cells from which BLAS beats the sparse product
 _MIN_HASHES = 32
+_SCRATCH_CELLS = 2 * BLOCK_CELLS
+_SCRATCH = threading.local()
 
 
 class Rows(Space):
@@ -70,12 +74,13 @@ class Rows(Space):
     def _pairs(self, left: Array, right: Array) -> Array:
         if self._dense is not None:
             return row_dots(self._dense[left], self._dense[right])
-        shared = self.rows[left].multiply(self.rows[right])
-        return (shared.sum(axis=1) - self.shifts[left] * self.shifts[right]).astype(np.float32)
+        return (_row_products(self.rows, left, right) - self.shifts[left] * self.shifts[right]).astype(
+            np.float32
+        )
 
     @property
     def cells_per_entity(self) -> int:
-        return self.rows.shape[1] if self._dense is not None else 4 * self.rows.nnz // len(self) + 1
+        return self.rows.shape[1] if self._dense is not None else 2 * self.rows.nnz // len(self) + 1
 
     def mix(self, weights: Array | sparse.csr_array) -> Array:
         if self._dense is not None:
@@ -171,6 +176,33 @@ class Sets(Space):
     def extended(self, new: Space) -> Sets:
         assert isinstance(new, Sets)
         return Sets(sparse.vstack([self.rows, new.rows], format="csr"))
+
+
+def _row_products(rows: sparse.csr_array, left: Array, right: Array) -> Array:
+    """rows[left[i]] · rows[right[i]]. A few left rows at a time are laid out in full, so that each cell on
+    the right is one look-up. That is several times faster than SciPy's merge of two sparse rows."""
+    width = rows.shape[1]
+    fresh = np.concatenate([[True], left[1:] != left[:-1]])
+    firsts = np.flatnonzero(fresh)
+    slots = min(max(_SCRATCH_CELLS // width, 1), len(firsts))
+    offsets = ((np.cumsum(fresh) - 1) % slots * width).astype(np.intp)
+    own, other = rows[left[firsts]], rows[right]
+    own_cells = np.repeat(offsets[firsts], np.diff(own.indptr)) + own.indices
+    other_cells = np.repeat(offsets, np.diff(other.indptr)) + other.indices
+    own_bounds, other_bounds = [*own.indptr[:-1:slots], own.nnz], [*other.indptr[firsts[::slots]], other.nnz]
+    scratch = _scratch(slots * width)
+    for mine, theirs in zip(pairwise(own_bounds), pairwise(other_bounds), strict=True):
+        scratch[own_cells[slice(*mine)]] = own.data[slice(*mine)]
+        other.data[slice(*theirs)] *= scratch.take(other_cells[slice(*theirs)])
+        scratch[own_cells[slice(*mine)]] = 0
+    _SCRATCH.zeros = scratch
+    return other @ np.ones(width, other.dtype)
+
+
+def _scratch(size: int) -> Array:
+    """This thread's array of zeros, to be handed back once it is clean again."""
+    zeros = _SCRATCH.__dict__.pop("zeros", None)
+    return zeros if zeros is not None and len(zeros) >= size else np.zeros(size)
 
 
 def _over_union(shared: Array, summed_sizes: Array) -> Array:

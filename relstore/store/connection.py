@@ -54,7 +54,7 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int)
 
 @contextmanager
 def transaction(
-    path: Path, *, write: bool, wait: float = LOCK_WAIT, progress: Progress = silent
+    path: Path, *, write: bool, wait: float | None = None, progress: Progress = silent
 ) -> Iterator[Connection]:
     if not path.is_file():
         raise StoreError(
@@ -86,8 +86,8 @@ def reason(error: Exception) -> str:
     return str(error).removeprefix("got external error: ").strip()
 
 
-def _connect(path: Path, write: bool, wait: float, progress: Progress) -> Connection:
-    deadline = time.monotonic() + wait
+def _connect(path: Path, write: bool, wait: float | None, progress: Progress) -> Connection:
+    deadline = time.monotonic() + (LOCK_WAIT if wait is None else wait)
     while True:
         try:
             return _open(path, write)
@@ -119,6 +119,8 @@ def _open(path: Path, write: bool) -> Connection:
                 raise
             return duckdb.connect(str(path), read_only=True)
     connection.execute("set autoinstall_known_extensions = false")
+    # On ids, FSST is as small as a dictionary, and two to three times as fast to write and to read.
+    connection.execute("set disabled_compression_methods = 'dictionary'")
     return connection
 
 

@@ -13,7 +13,7 @@ import duckdb
 
 from relstore.errors import StoreError
 from relstore.progress import Progress, silent
-from relstore.store.connection import LOCK_WAIT, Connection, reason, scalar, transaction
+from relstore.store.connection import Connection, reason, scalar, transaction
 from relstore.text import a_few
 
 FORMAT = 1
@@ -33,7 +33,7 @@ def reading(path: Path) -> Iterator[Connection]:
 
 
 @contextmanager
-def writing(path: Path, wait: float = LOCK_WAIT, progress: Progress = silent) -> Iterator[Connection]:
+def writing(path: Path, wait: float | None = None, progress: Progress = silent) -> Iterator[Connection]:
     """Creates the store if need be, or adds relstore's tables and views to a user's own database."""
     if not path.exists():
         _create_file(path)
@@ -78,8 +78,18 @@ def require_free_names(connection: Connection, path: Path) -> None:
 
 
 def _install(connection: Connection) -> None:
-    for script in ("schema", "macros", "views", "comments"):
-        connection.execute((files("relstore.sql") / f"{script}.sql").read_text(encoding="utf-8"))
+    for script in ("schema", "macros", "profile_pairs_off", "views", "comments"):
+        _run_script(connection, script)
+
+
+def fit_views(connection: Connection) -> None:
+    """Give `similarities` just the branches that the store's runs need."""
+    needed = scalar(connection, "select count(*) from _relstore_modes where form <> 'vectors'")
+    _run_script(connection, "profile_pairs_on" if needed else "profile_pairs_off")
+
+
+def _run_script(connection: Connection, name: str) -> None:
+    connection.execute((files("relstore.sql") / f"{name}.sql").read_text(encoding="utf-8"))
 
 
 def _create_file(path: Path) -> None:

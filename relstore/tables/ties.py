@@ -26,7 +26,7 @@ def relation_table(source: Source, layout: Layout) -> Table:
     """A relation, from a long table or a wide sheet."""
     if layout.mode:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
-    cells, layout = wide_cells(source, layout) if layout.wide else _long_cells(source, layout, RELATION_ROLES)
+    cells, layout = wide_cells(source, layout) if layout.wide else long_cells(source, layout, RELATION_ROLES)
     present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
     ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
     frame, kept = with_idle_entities(ties, blank, one_mode=False)
@@ -34,15 +34,16 @@ def relation_table(source: Source, layout: Layout) -> Table:
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
         objects, settings = (frame[role].unique(maintain_order=True) for role in RELATION_ROLES[:2])
-        read += f": {count(len(objects), 'object')}, {count(len(settings), 'setting')}"
-        lookalikes = lookalike_note(objects, "object") + lookalike_note(settings, "setting")
+        first, second = layout.mode_pair()
+        read += f": {count(len(objects), first)}, {count(len(settings), second)}"
+        lookalikes = lookalike_note(objects, first) + lookalike_note(settings, second)
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
     return Table("relation", frame, layout.mode_pair(), False, notes, layout, frame.height - ties.height)
 
 
 def link_table(source: Source, layout: Layout) -> Table:
     """Links among entities of one mode."""
-    cells, layout = _long_cells(source, replace(layout, links=True), LINK_ROLES)
+    cells, layout = long_cells(source, replace(layout, links=True), LINK_ROLES)
     cells = replace(cells, frame=_one_id_type(cells.frame))
     loops = cells.frame["source"] == cells.frame["target"]
     if loops.all():
@@ -84,7 +85,7 @@ def oriented(frame: pl.DataFrame, directed: bool) -> pl.DataFrame:
     )
 
 
-def _long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> tuple[Source, Layout]:
+def long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> tuple[Source, Layout]:
     """The id and value columns under their standard names, with a null value where it is absent."""
     layout, (first, second, value) = pair_columns(source, layout, roles)
     if layout.recode and not value:

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from relstore.arrow import ArrowStream
 from relstore.errors import OptionError
 from relstore.files.source import listed
 from relstore.files.text import name_key
@@ -24,16 +25,6 @@ _EQUALITIES = {
     "COMPARE_NOT_DISTINCT_FROM",
 }
 _TEXT_FUNCTIONS = {"length", "len", "lower", "upper", "trim", "left", "right", "substr", "substring", "||"}
-
-
-class _Stream:
-    """Shows DuckDB a frame's Arrow stream alone; given the frame itself, it asks for pyarrow."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__(requested_schema)
 
 
 def filter_rows(frame: pl.DataFrame, where: str) -> pl.DataFrame:
@@ -57,7 +48,7 @@ def matching_rows(frame: pl.DataFrame, where: str, decimal: str = ".") -> pl.Ser
             typing = _Typing(frame, decimal)
             typing.rewrite(tree)
             query = connection.execute(_UNPARSE, [json.dumps(tree)]).fetchall()[0][0]
-            connection.register("rows", _Stream(typing.columns()))
+            connection.register("rows", ArrowStream(typing.columns()))
             mask = pl.DataFrame(connection.sql(f"{query} from rows")).to_series()
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             reason = str(error).partition("\n")[0].removeprefix("got external error: ")

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from relstore.arrays import Array
-from relstore.matrices.network import Network, TiesNotKeptError
+from relstore.errors import TiesNotKeptError
+from relstore.matrices.network import Network
 from relstore.matrices.relation import Margin, Relation
 from relstore.matrices.weighting import Weighting, weighted, weighting_of
 
