@@ -1,13 +1,22 @@
 from pathlib import Path
 
+import numpy as np  # noqa: F401 (loads BLAS before it is limited)
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 import relstore
 from relstore.cli import main
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """On small dense matrices, BLAS threads only wait for each other."""
+    with threadpool_limits(1, user_api="blas"):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -103,6 +103,12 @@ def test_only_context_suffers_when_links_are_noisy():
     assert min(content, combined) > 0.99 and context < 0.95
 
 
+def test_under_kmeans_context_withstands_both_noises():
+    draw = simulate.documents(classes=5, members=60, content_noise=0.7, link_noise=0.3)
+    result = relstore.solve(draw.ties, links=draw.links, measure="cosine", hybrid="context", clusters=5)
+    assert result.evaluate(draw.labels)["f_measure"][0] > 0.95
+
+
 def test_the_reproduction_draws_its_figures_and_skips_absent_data(tmp_path):
     pytest.importorskip("matplotlib")
     chosen = [f"--only={name}" for name in ("women", "senate", "grid")]

@@ -1,0 +1,105 @@
+"""The rules in docs/architecture.md."""
+
+import ast
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from literal import long, planted
+
+import relstore
+from relstore import registry
+from relstore.clusters.task import Groups, Method
+from relstore.measures.direct import Direct
+from relstore.spaces.rows import Rows
+
+PACKAGE = Path(relstore.__file__).parent
+FLOW = [
+    "errors",
+    "text",
+    "progress",
+    "limits",
+    "arrays",
+    "threads",
+    "arrow",
+    "keywords",
+    "registry",
+    "options",
+    "namespace",
+    "files",
+    "tables",
+    "store",
+    "matrices",
+    "solver",
+    "spaces",
+    "measures",
+    "neighbors",
+    "clusters",
+    "results",
+    "distributed",
+    "solving",
+    "stored_runs",
+    "exports",
+    "charts",
+    "report",
+    "database",
+    "expressions",
+    "simulate",
+    "cli",
+    "__main__",
+]
+NUMERICAL = {"arrays", "threads", "matrices", "solver", "spaces", "measures", "neighbors", "clusters"}
+FRAMES_TO_MATRICES = {"relstore.matrices.ids", "relstore.matrices.build"}
+
+
+def imports(node):
+    """The modules that a file imports when it runs."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    for child in ast.iter_child_nodes(node):
+        yield from imports(child)
+
+
+def test_imports_follow_the_flow_of_the_data():
+    for file in PACKAGE.rglob("*.py"):
+        parts = file.relative_to(PACKAGE).with_suffix("").parts
+        if parts[0] in ("__init__", "sql", "fixtures"):
+            continue
+        for name in imports(ast.parse(file.read_text(encoding="utf-8"))):
+            top, second, *_ = [*name.split("."), ""]
+            if top == "relstore" and second in FLOW:
+                assert FLOW.index(second) <= FLOW.index(parts[0]), f"{file} imports {name}"
+            if parts[0] in NUMERICAL and ".".join(["relstore", *parts]) not in FRAMES_TO_MATRICES:
+                assert top not in ("polars", "duckdb") and second not in ("files", "tables", "store"), (
+                    f"{file}: {name}"
+                )
+                assert not name.startswith(tuple(FRAMES_TO_MATRICES)), f"{file} imports {name}"
+
+
+def test_a_new_measure_and_method_take_one_module_and_one_registration(store, monkeypatch):
+    class Hellinger(Direct):
+        def of_rows(self, matrix, margin):
+            roots = matrix.sqrt()
+            return Rows.cosine(roots, margin.of(roots))
+
+    class Alternating(Method):
+        def group(self, task):
+            return Groups(np.arange(len(task.space)) % task.count)
+
+    module = ModuleType("added")
+    module.Hellinger, module.Alternating = Hellinger, Alternating
+    monkeypatch.setitem(sys.modules, "added", module)
+    monkeypatch.setitem(registry.MEASURES, "hellinger", "added:Hellinger")
+    monkeypatch.setitem(registry.METHODS, "alternating", "added:Alternating")
+    store.ingest(long([[1, 3], [3, 1], *planted(2, 2, 2, 1, 0)[0]]), name="ties")
+    store.solve(measure="hellinger", method="alternating", clusters=2)
+    similarity = store.query(
+        "select similarity from similarities where mode = 'object' and a = '0' and b = '1'"
+    ).item()
+    assert np.isclose(similarity, 2 * (3 / 16) ** 0.5)
+    assert store.result().clusters()["cluster"].to_list() == [1, 2, 1, 2]

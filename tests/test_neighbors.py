@@ -1,0 +1,111 @@
+"""Each way of searching, against sorting whole rows of similarities."""
+
+import literal
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import relstore
+from relstore.neighbors import search
+from relstore.neighbors.scan import best_columns
+from relstore.spaces.vectors import Vectors
+
+
+def true_best(space, queries, top):
+    similarities = space.block(queries)
+    similarities[np.arange(len(queries)), queries] = similarities[:, ~space.defined] = -np.inf
+    if space.parts is not None:
+        similarities[space.parts[queries, None] != space.parts] = -np.inf
+    return -np.sort(-similarities, axis=1)[:, :top]
+
+
+def clustered_vectors(size, width):
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((30, width))[random.integers(30, size=size)] + random.normal(
+        0, 0.5, (size, width)
+    )
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+def sparse_table(objects, settings, groups=4):
+    random = np.random.default_rng(0)
+    owners = np.repeat(np.arange(objects), 8)
+    chosen = (random.random(len(owners)) ** 3 * (settings // groups)).astype(int) * groups + owners % groups
+    chosen = np.where(random.random(len(owners)) < 0.1, random.integers(settings, size=len(owners)), chosen)
+    return pl.DataFrame({"object": owners, "setting": chosen}).unique()
+
+
+@pytest.mark.parametrize("width", [5, 39, 160, 161, 5003])
+def test_best_columns_are_the_highest(width):
+    scores = np.random.default_rng(0).random((7, width))
+    found = np.take_along_axis(scores, best_columns(scores, 10), 1)
+    assert np.array_equal(np.sort(found), np.sort(scores)[:, -10:])
+
+
+@pytest.mark.parametrize(
+    ("size", "width"), [(500, 20), (5000, 20), (9000, 3)], ids=["blocks", "tiles", "tree"]
+)
+@pytest.mark.parametrize("parts", [False, True])
+def test_exact_searches_find_the_nearest(size, width, parts):
+    vectors = clustered_vectors(size, width)
+    vectors[100:130] = vectors[100]
+    components = None
+    if parts:
+        vectors[7] = 0
+        components = np.where(np.arange(size) < 300, np.arange(size) // 6 + 1, 0)
+    space = Vectors(vectors, components)
+    neighbors = search.find_neighbors(space, 10, None, 0)
+    queries = space.members[:400]
+    assert neighbors.recall == 1
+    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=2e-6)
+    assert not (neighbors.found.entities == np.arange(size)[:, None]).any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rounds": 2, "dimensions": 30},
+        {"measure": "cosine"},
+        {"measure": "pearson"},
+        {"measure": "jaccard"},
+        {"hybrid": "combined"},
+        {"hybrid": "combined", "measure": "cosine"},
+    ],
+)
+def test_indexes_reach_their_recall_and_report_it(options, monkeypatch):
+    monkeypatch.setattr(search, "_SCAN_WORK", 0)
+    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
+    links = pl.DataFrame({"source": np.arange(3000), "target": (np.arange(3000) + 8) % 3000})
+    result = relstore.solve(
+        sparse_table(3000, 1200), links=links if "hybrid" in options else None, clusters=4, **options
+    )
+    neighbors, queries = result.run.neighbors("object"), np.arange(0, 3000, 3)
+    recall = np.mean(
+        neighbors.found.similarities[queries]
+        >= true_best(result.run.spaces["object"], queries, 10)[:, -1:] - 1e-5
+    )
+    assert recall >= 0.95 and neighbors.recall == pytest.approx(recall, abs=0.02)
+
+
+def test_in_the_limit_ties_go_by_pearson():
+    matrix = literal.planted(2, 120, 200, 0.7, 0.2)[0]
+    result = relstore.solve(literal.long(matrix))
+    keys = np.round(result.matrix(), 3) * 1e4 + np.corrcoef(matrix)
+    np.fill_diagonal(keys, -np.inf)
+    found = result.neighbors()["neighbor"].to_numpy().reshape(120, 10)
+    assert_allclose(np.take_along_axis(keys, found, 1), -np.sort(-keys, axis=1)[:, :10], atol=1e-5)
+    assert result.similar(0, top=30)["neighbor"].head(10).to_list() == found[0].tolist()
+
+
+def test_large_camps_get_neighbours_that_share_ties():
+    frame = sparse_table(9000, 3000, groups=2)
+    result = relstore.solve(frame)
+    space, found = result.run.spaces["object"], result.run.neighbors("object").found
+    queries = np.arange(0, 9000, 20)
+    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=1.01e-3)
+    pearson = relstore.solve(frame, measure="pearson", clusters=1).run.spaces["object"]
+    ours = pearson.pairs(np.repeat(queries, 10), found.entities[queries].ravel()).reshape(-1, 10)
+    same_step = np.diff(np.rint(found.similarities[queries] * 1000), axis=1) == 0
+    assert (np.diff(ours, axis=1)[same_step] <= 1e-5).all()
+    assert ours[:, 0].mean() > 3 * pearson.pairs(queries, (queries + 2) % 9000).mean()
