@@ -5,7 +5,6 @@ import logging
 import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,7 +92,7 @@ def on_dask(folder: Path) -> tuple[Measured, int, int]:
     return measured, peak, len(before - after)
 
 
-def run(scratch: Path) -> None:
+def run(scratch: Path, data: Path | None) -> None:
     """Print the measurements and the estimate as Markdown tables."""
     print(
         f"Simulated Parquet folders of {OBJECTS:,} objects and {SETTINGS:,} settings, from files to stored run. "
@@ -141,10 +140,3 @@ def estimate(largest: Measured, measured_ties: int) -> None:
     print(f"| Moved per round | {moved / 1e6:,.0f} MB |")
     print(f"| One round | {one_round:.1f} s |")
     print(f"| All the work that grows with ties | {(rest + rounds * one_round) / 60:.0f} min |")
-
-
-if __name__ == "__main__":
-    # Run as a script, this file would hide Dask's package of the same name.
-    sys.path.remove(str(Path(__file__).resolve().parent))
-    with tempfile.TemporaryDirectory() as temporary:
-        run(Path(temporary))

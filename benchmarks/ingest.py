@@ -1,16 +1,13 @@
-"""Time and peak memory of `relstore ingest` on simulated CSV files, beside DuckDB's own load of them."""
+"""`relstore ingest` on simulated CSV files, beside DuckDB's own load of them."""
 
-import os
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
+
+from benchmarks.measuring import command, python, table
 
 SIZES = (1_000_000, 10_000_000)
 REPEATS = 3
 
-_INGEST = "from relstore.cli import main; main()"
 _DUCKDB_LOAD = """
 import sys, duckdb
 with duckdb.connect(sys.argv[2]) as connection:
@@ -32,38 +29,18 @@ pl.DataFrame(cells).select(
 """
 
 
-def measure(code: str, *arguments: object) -> tuple[float, float]:
-    """Wall seconds and peak resident megabytes of a fresh Python process, imports included."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def run(scratch: Path) -> None:
-    """Print the best of a few runs at each size, as a Markdown table."""
-    print("| Rows | CSV MB | ingest s | ingest peak MB | DuckDB s | DuckDB peak MB | Time ratio |")
-    print("|---:|---:|---:|---:|---:|---:|---:|")
+def rows(scratch: Path) -> Iterator[list[object]]:
     file, store = scratch / "ties.csv", scratch / "ingest.duckdb"
-    for rows in SIZES:
-        measure(_SIMULATE, file, rows)
+    for size in SIZES:
+        python("-c", _SIMULATE, file, size)
         ours, theirs = [], []
         for _ in range(REPEATS):
-            ours.append(measure(_INGEST, "ingest", file, "--db", store, "--quiet"))
+            ours.append(command(store, "ingest", file))
             store.unlink()
-            theirs.append(measure(_DUCKDB_LOAD, file, store))
+            theirs.append(python("-c", _DUCKDB_LOAD, file, store))
             store.unlink()
-        (seconds, peak), (duck_seconds, duck_peak) = min(ours), min(theirs)
-        print(
-            f"| {rows:,} | {file.stat().st_size / 2**20:,.0f} | {seconds:.2f} | {peak:,.0f} "
-            f"| {duck_seconds:.2f} | {duck_peak:,.0f} | {seconds / duck_seconds:.2f} |"
-        )
-        file.unlink()
+        yield [f"{size:,}", min(ours), min(theirs), f"{min(ours).seconds / min(theirs).seconds:.2f}"]
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        run(Path(folder))
+def run(scratch: Path, data: Path | None) -> None:
+    table(["Rows of CSV", "`relstore ingest`", "DuckDB's `read_csv` into a table", "Ratio"], rows(scratch))
