@@ -81,9 +81,9 @@ create table _relstore_entities (
     y            float,
     reason       varchar,
     part         integer,           -- similarities across parts are capped at 0; NULL where there is no cap
-    vector       float[],
+    vector       float[] using compression uncompressed,  -- its digits are noise, which only wastes the time
     neighbors    integer[],         -- entity numbers, best first, padded with -1
-    similarities float[]
+    similarities float[] using compression uncompressed
 );
 
 -- The content of modes whose similarity is not a plain dot product. See `pair_similarity`.

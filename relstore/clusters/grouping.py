@@ -12,7 +12,8 @@ from relstore.arrays import Array
 from relstore.clusters.count import choose_count
 from relstore.clusters.task import Groups, Task
 from relstore.errors import OptionError
-from relstore.matrices.network import Network, largest_first
+from relstore.matrices.components import largest_first
+from relstore.matrices.network import Network
 from relstore.spaces.base import Space
 from relstore.text import counted
 from relstore.threads import in_threads, single_threaded_blas

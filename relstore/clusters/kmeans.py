@@ -11,8 +11,7 @@ from relstore.limits import require_memory
 from relstore.spaces.base import Space
 from relstore.spaces.hybrid import Hybrid
 
-_SAMPLE = 8000
-_MATRIX_SAMPLE = 1500
+_LEAST_SAMPLE, _MOST_SAMPLE = 1500, 8000
 _BATCH_CELLS = 8_000_000
 
 
@@ -25,7 +24,7 @@ def kmeans(space: Space, count: int, seed: int) -> Array:
     require_memory(24.0 * count * len(space), f"k-means with {count:,} clusters", "Ask for fewer --clusters.")
     linear, hybrid = space.linear(), isinstance(space, Hybrid)
     sample = space.members[
-        sample_rows(len(space.members), max(_MATRIX_SAMPLE if hybrid else _SAMPLE, 4 * count), seed)
+        sample_rows(len(space.members), max(_LEAST_SAMPLE, 0 if hybrid else min(600 * count, _MOST_SAMPLE), 4 * count), seed)
     ]
     local = linear.subset(sample)
     # A hybrid's prototypes reach beyond a sample, through the links, so its starts run on everyone.

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from relstore.arrays import Array
+from relstore.matrices.components import components_of, largest_first
 from relstore.matrices.relation import Margin, Relation
 
 
@@ -73,8 +73,7 @@ class Network:
         graphs = [
             _placed(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations
         ]
-        _, labels = connected_components(sum(graphs[1:], graphs[0]), directed=False)
-        labels = largest_first(labels)
+        labels = largest_first(components_of(sum(graphs[1:], graphs[0])))
         return {mode: labels[offsets[mode] : offsets[mode] + size] for mode, size in self.sizes.items()}
 
 
@@ -97,7 +96,7 @@ class Links:
         graph = sparse.coo_array(
             (across[across], (sources[across], targets[across])), shape=(count + extra,) * 2
         )
-        merged = connected_components(graph, directed=False)[1]
+        merged = components_of(graph.tocsr())
         labels = largest_first(merged[np.concatenate(list(before.values()))])
         return dict(
             zip(before, np.split(labels, np.cumsum([len(part) for part in before.values()])), strict=False)
@@ -108,14 +107,3 @@ def _placed(matrix: sparse.csr_array, row: int, column: int, total: int) -> spar
     """`matrix` as a block of a square graph over all entities."""
     starts = np.pad(matrix.indptr, (row, total - row - matrix.shape[0]), mode="edge")
     return sparse.csr_array((matrix.data, matrix.indices + int(column), starts), shape=(total, total))
-
-
-def largest_first(labels: Array) -> Array:
-    """Renumber groups from 0 by falling size, then by first member. Negative labels stay."""
-    members = np.flatnonzero(labels >= 0)
-    sizes = np.bincount(labels[members])
-    first = np.full(len(sizes), len(labels))
-    first[labels[members[::-1]]] = members[::-1]
-    numbers = np.full(len(sizes) + 1, -1, np.int32)
-    numbers[np.lexsort((first, -sizes))] = np.arange(len(sizes))
-    return numbers[labels]

@@ -1,23 +1,34 @@
-"""Neighbours from an index. Each index yields ever more thorough searches."""
+"""Neighbours from an index."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array, sample_rows, with_values
-from relstore.neighbors.scan import Found
+from relstore.arrays import BLOCK_CELLS, Array, chunks, sample_rows, with_values
+from relstore.neighbors.scan import Found, best_columns
+from relstore.threads import cores, in_threads
 
 Search = Callable[[Array], Found]
 # From queries, and a few candidates for each padded with -1, to the best of them.
 Rescore = Callable[[Array, Array], Found]
 
+_MOST_PROBED = 0.15  # of the cells: beyond that, a scan of everyone is quicker
 
-def kd_tree(vectors: Array, count: int) -> tuple[list[Search], Array]:
-    """Searches of unit vectors, the last of them exact, and the order of queries that stays in the cache."""
+
+@dataclass(frozen=True)
+class Index:
+    searches: Iterable[Search]  # ever more thorough
+    order: Array | None = None  # of the queries, that keeps the work in the cache
+    exact: bool = False
+
+
+def kd_tree(vectors: Array, count: int, exact: bool) -> Index:
+    """For unit vectors. Slack lets a search skip branches that could bring only a small gain."""
     from scipy.spatial import KDTree
 
     # The second tree has its points side by side in memory, which repays its building many times.
@@ -33,31 +44,37 @@ def kd_tree(vectors: Array, count: int) -> tuple[list[Search], Array]:
         similarities = (1 - distances[others] ** 2 / 2).astype(np.float32)
         return Found(entities[others].reshape(-1, wanted), similarities.reshape(-1, wanted))
 
-    return [partial(search, slack) for slack in (1, 0.75, 0.5, 0.25, 0)], order[tree.indices]
+    slacks = (0,) if exact else (1.25, 1, 0.8, 0.6, 0.4, 0.2, 0)
+    return Index([partial(search, slack) for slack in slacks], order[tree.indices], exact)
 
 
-def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Rescore) -> Iterator[Search]:
+def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Rescore) -> Index:
     """Faiss's inverted file: compare a query with the members of its most promising cells."""
     import faiss
+    from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
     size, width = right.shape
     cells = max(int(2 * size**0.5), 1)
     index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, faiss.METRIC_INNER_PRODUCT)
-    index.cp.seed, index.cp.niter, index.cp.min_points_per_centroid = seed % 2**31, 6, 1
+    index.cp.seed, index.cp.niter, index.cp.min_points_per_centroid = seed % 2**31, 5, 1
     index.train(right[sample_rows(size, 32 * cells, seed)])
-    index.add(right)
+    centres = index.quantizer.reconstruct_n(0, cells)
+
+    def nearest_cells(rows: Array, wanted: int) -> Array:
+        return np.ascontiguousarray(best_columns(rows @ centres.T, wanted))
+
+    # NumPy's BLAS finds the cells several times faster than the one that ships with Faiss.
+    parts = chunks(size, BLOCK_CELLS // cells)
+    homes = np.concatenate(list(in_threads(lambda part: (right[part] @ centres.T).argmax(axis=1), parts)))
+    add_preassigned(index, right, homes)
 
     def search(probes: int, queries: Array) -> Found:
         faiss.omp_set_num_threads(1)  # for this thread: the batches already run on all cores
-        parameters = faiss.SearchParametersIVF()
-        parameters.nprobe = probes
-        return rescore(queries, index.search(left[queries], count + 1, params=parameters)[1])
+        index.nprobe, rows = probes, left[queries]
+        return rescore(queries, search_preassigned(index, rows, count + 1, nearest_cells(rows, probes))[1])
 
-    probes = 1
-    while probes < cells:
-        yield partial(search, probes)
-        probes = max(probes + 1, int(probes * 1.3))
-    yield partial(search, cells)
+    steps = np.unique(np.geomspace(1, max(cells * _MOST_PROBED, 2), 28).astype(int)).tolist()
+    return Index([partial(search, probes) for probes in steps], np.argsort(homes, kind="stable"))
 
 
 def inverted_lists(
@@ -65,8 +82,10 @@ def inverted_lists(
 ) -> Iterator[Search]:
     """A sparse product that meets only the strongest members of each column, so that popular
     columns do not make the work quadratic."""
-    from sparse_dot_topn import sp_matmul_topn
+    import sparse_dot_topn
 
+    # The product holds the GIL, so only its own threads can share it out.
+    threads = cores() if getattr(sparse_dot_topn, "_has_openmp_support", False) else None
     left, lists = left.astype(np.float32), right.astype(np.float32).T.tocsr()
     lengths = np.diff(lists.indptr)
     owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -76,7 +95,7 @@ def inverted_lists(
     del owners, order
 
     def search(kept: sparse.csr_matrix, wanted: int, queries: Array) -> Found:
-        best = sp_matmul_topn(sparse.csr_matrix(left[queries]), kept, wanted)
+        best = sparse_dot_topn.sp_matmul_topn(sparse.csr_matrix(left[queries]), kept, wanted, n_threads=threads)
         filled = np.arange(wanted) < np.diff(best.indptr)[:, None]
         candidates = np.full(filled.shape, -1, np.int32)
         candidates[filled] = best.indices

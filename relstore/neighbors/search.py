@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,11 +21,11 @@ _SAMPLE = 512
 _EQUAL_WITHIN = 2e-6  # rounding in float32
 _TREE_UP_TO_RANK = 12
 _EXACT_TREE_UP_TO = 200_000
-# Pairs × (numbers per entity + overhead) that an exact scan gets through in about ten seconds.
-_SCAN_WORK = 1e12
+# Pairs × (numbers per entity + overhead) that an exact scan gets through in a second or two.
+_SCAN_WORK = 2e11
 _ALWAYS_SCANNED = 10_000
 _SMALL_PART = 256
-_BATCH = 8192
+_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -75,51 +74,45 @@ def _search(space: Space, queries: Array, count: int, seed: int, progress: Progr
         return Found.empty(0, count), 1.0
     if isinstance(space, Vectors) and (space.parts is not None or not space.defined.all()):
         return _part_by_part(space, queries, count, seed, progress)
-    pairs, width = len(queries) * len(space), space.cells_per_entity
+    index = _index(space, len(queries), count, seed, progress)
+    search = None if index is None else _good_enough(index, space, queries, count, seed)
+    if index is None or search is None:
+        return scan(space, queries, count, progress), 1.0
+    place = np.full(len(space), -1)
+    place[queries] = np.arange(len(queries))
+    order = queries if index.order is None else index.order[place[index.order] >= 0]
+    found = Found.empty(len(queries), count)
+    found.put(place[order], in_batches(search, order, count, min(_BATCH, len(queries) // 2 + 1), progress))
+    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
+    return found, 1.0 if index.exact else _recall(found.rows(checked), scan(space, queries[checked], count))
+
+
+def _index(space: Space, queries: int, count: int, seed: int, progress: Progress) -> indexes.Index | None:
+    """None where a scan is affordable."""
+    pairs, width = queries * len(space), space.cells_per_entity
     if isinstance(space, Vectors) and width <= _TREE_UP_TO_RANK and pairs > 2e7 * width:
-        searches, order = indexes.kd_tree(space.vectors, count)
-        exact = len(queries) <= _EXACT_TREE_UP_TO or width <= 3
-        return _indexed(space, searches[-1:] if exact else searches, queries, count, seed, progress, order)
+        return indexes.kd_tree(space.vectors, count, queries <= _EXACT_TREE_UP_TO or width <= 3)
     per_pair = width + 30 if isinstance(space, Vectors) else 10 * width + 500
     affordable = pairs * per_pair <= _SCAN_WORK or len(space) <= _ALWAYS_SCANNED or count > len(space) // 100
     factors = None if affordable else space.factors()
     if factors is None:
-        return scan(space, queries, count, progress), 1.0
+        return None
     progress("Indexing", None)
     left, right = factors
     rescore = partial(rescored, space, count=count)
     if isinstance(left, np.ndarray):
-        return _indexed(
-            space, indexes.inverted_cells(left, right, count, seed, rescore), queries, count, seed, progress
-        )
-    return _indexed(
-        space, indexes.inverted_lists(left, right, count, rescore), queries, count, seed, progress
-    )
+        return indexes.inverted_cells(left, right, count, seed, rescore)
+    return indexes.Index(indexes.inverted_lists(left, right, count, rescore))
 
 
-def _indexed(
-    space: Space,
-    searches: Iterable[indexes.Search],
-    queries: Array,
-    count: int,
-    seed: int,
-    progress: Progress,
-    order: Array | None = None,
-) -> tuple[Found, float]:
-    """Use the quickest search that does well on one sample, and measure it on another. A list of one is exact."""
-    exact = isinstance(searches, list) and len(searches) == 1
+def _good_enough(index: indexes.Index, space: Space, queries: Array, count: int, seed: int) -> indexes.Search | None:
+    """The quickest search that does well on a sample. None if the data defeats the index."""
+    if index.exact:
+        return next(iter(index.searches))
     tuning = queries[sample_rows(len(queries), _SAMPLE, seed)]
-    truth = None if exact else scan(space, tuning, count)
-    for search in searches:
-        if truth is None or _recall(in_batches(search, tuning, count, _SAMPLE // 2, silent), truth) >= _AIM:
-            break
-    place = np.full(len(space), -1)
-    place[queries] = np.arange(len(queries))
-    order = queries if order is None else order[place[order] >= 0]
-    found = Found.empty(len(queries), count)
-    found.put(place[order], in_batches(search, order, count, min(_BATCH, len(queries) // 2 + 1), progress))
-    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
-    return found, 1.0 if exact else _recall(found.rows(checked), scan(space, queries[checked], count))
+    truth = scan(space, tuning, count)
+    recalls = ((search, _recall(in_batches(search, tuning, count, _SAMPLE // 2, silent), truth)) for search in index.searches)
+    return next((search for search, recall in recalls if recall >= _AIM), None)
 
 
 def _recall(found: Found, truth: Found) -> float:

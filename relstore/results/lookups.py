@@ -13,14 +13,17 @@ from relstore.spaces.vectors import Vectors
 
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
-    a, b = ids.row_expr(left), ids.row_expr(right)
+    pairs = pl.struct(a=ids.row_expr(left), b=ids.row_expr(right))
     if isinstance(space, Vectors):
-        vectors = pl.lit(frames.vector_column(space))
+        # An eager query works an expression out each time that it is named, so each step is named once.
+        a, b, vectors = pl.field("a"), pl.field("b"), pl.lit(frames.vector_column(space))
         dot = vectors.gather(a).arr.dot(vectors.gather(b)).cast(pl.Float64)
         if space.parts is not None:
             parts = pl.lit(pl.Series(space.parts))
             dot = dot.clip(upper_bound=(parts.gather(a) == parts.gather(b)).cast(pl.Float64))
-        answer = pl.when(dot.abs() > frames.CERTAIN).then(dot.sign()).otherwise(dot)
+        certain = {frames.CERTAIN: 1.0, -frames.CERTAIN: -1.0}
+        dot = dot.clip(-frames.CERTAIN, frames.CERTAIN).replace(certain)
+        answer = pairs.struct.with_fields(dot=dot).struct.field("dot")
     else:
 
         def score(pairs: pl.Series) -> pl.Series:
@@ -28,7 +31,7 @@ def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.E
                 space, *(rows.fill_null(-1).to_numpy() for rows in pairs.struct.unnest())
             )
 
-        answer = pl.struct(a=a, b=b).map_batches(score, return_dtype=pl.Float64, is_elementwise=True)
+        answer = pairs.map_batches(score, return_dtype=pl.Float64, is_elementwise=True)
     return answer.alias("similarity")
 
 

@@ -64,8 +64,8 @@ class Anderson:
         for name in ("_outputs", "_residuals"):
             old = getattr(self, name)
             new = np.empty((len(old), old.shape[1] // len(axes) * axes.shape[1]), axes.dtype)
-            for slot, difference in enumerate(old[: self._count]):
-                new[slot] = turned(difference)
+            used = old[: self._count]
+            np.matmul(used.reshape(-1, len(axes)), axes, out=new[: len(used)].reshape(-1, axes.shape[1]))
             setattr(self, name, new)
         residuals = self._residuals[: self._count]
         self._overlaps[: len(residuals), : len(residuals)] = residuals @ residuals.T

@@ -14,7 +14,7 @@ import numpy as np
 from relstore.arrays import Array, sample_rows
 
 _WATCHED = 1024
-_PROBES = 32
+_PROBES = 20
 _LEAST_WINDOW = 4
 
 
@@ -53,6 +53,7 @@ class Distance:
         return np.minimum(values, 0, out=values, where=self._apart) if self._disconnected else values
 
     def _gap(self, new: Array, old: Array) -> Array:
-        change = np.abs(new - old)
+        change = new - old
+        np.abs(change, out=change)
         largest = change.max()
         return np.array([(change * ~self._apart).max() if self._disconnected else largest, largest])

@@ -23,8 +23,8 @@ MAX_ROUNDS = 3000
 _THIN_WIDTH = 16
 _CHEAP_EXACT_WIDTH = 128
 _WIDEST_THIN = 256
-_ACCELERATE_BELOW = 1e-2  # until steps are this small, plain rounds pick the basin
-_FLOAT64_FROM_ROUND = 45  # a solve this slow needs differences that float32 cannot hold
+_ACCELERATE_BELOW = 2e-2  # until steps are this small, plain rounds pick the basin
+_FLOAT64_FROM_ROUND = 60  # a solve this slow needs differences that float32 cannot hold
 _DEAD = 1e-7  # mean square along an axis that no longer counts
 _PATIENCE = (1000, 5_000_000)  # most rounds, and most rounds × ties, spent on drift between parts
 
@@ -42,8 +42,9 @@ def solve_limit(
 ) -> Solution:
     first = Sweep(network, network.modes[0], blocks)
     sweep, sizes = first, list(network.sizes.values())
-    if len(sizes) == 2 and sizes[1] > 2 * sizes[0]:
-        sweep = Sweep(network, network.modes[1], blocks, first.dtype)  # hold the smaller side
+    # Hold the smaller side, unless the ties so outnumber the settings that holding those costs nothing.
+    if len(sizes) == 2 and sizes[1] > max(2 * sizes[0], network.ties(first.streamed).sum() / 50):
+        sweep = Sweep(network, network.modes[1], blocks, first.dtype)
     exact = sum(exact_widths(first).values())
     affordable = exact <= EXACT_UP_TO and fits(_memory(network, exact))
     components = np.concatenate([network.components[mode] for mode in sweep.held])

@@ -16,7 +16,7 @@ from relstore.threads import in_threads
 
 _DENSE_FROM = 0.05  # share of filled cells from which BLAS beats the sparse product
 _MIN_HASHES = 32
-_SCRATCH_CELLS = 2 * BLOCK_CELLS
+_SCRATCH_CELLS = BLOCK_CELLS
 _SCRATCH = threading.local()
 
 
@@ -53,6 +53,12 @@ class Rows(Space):
         return values.astype(np.float32)
 
     @cached_property
+    def _compact(self) -> sparse.csr_array:
+        """The rows in float32, unless large shifts would cancel most of their digits."""
+        exact = np.abs(self.shifts).max() > 2
+        return self.rows if exact else with_values(self.rows, self.rows.data.astype(np.float32, copy=False))
+
+    @cached_property
     def _by_column(self) -> sparse.csr_array:
         return self.rows.T.tocsr()
 
@@ -74,7 +80,7 @@ class Rows(Space):
     def _pairs(self, left: Array, right: Array) -> Array:
         if self._dense is not None:
             return row_dots(self._dense[left], self._dense[right])
-        return (_row_products(self.rows, left, right) - self.shifts[left] * self.shifts[right]).astype(
+        return (_row_products(self._compact, left, right) - self.shifts[left] * self.shifts[right]).astype(
             np.float32
         )
 
@@ -190,19 +196,22 @@ def _row_products(rows: sparse.csr_array, left: Array, right: Array) -> Array:
     own_cells = np.repeat(offsets[firsts], np.diff(own.indptr)) + own.indices
     other_cells = np.repeat(offsets, np.diff(other.indptr)) + other.indices
     own_bounds, other_bounds = [*own.indptr[:-1:slots], own.nnz], [*other.indptr[firsts[::slots]], other.nnz]
-    scratch = _scratch(slots * width)
+    scratch = _scratch(slots * width, rows.dtype)
     for mine, theirs in zip(pairwise(own_bounds), pairwise(other_bounds), strict=True):
         scratch[own_cells[slice(*mine)]] = own.data[slice(*mine)]
         other.data[slice(*theirs)] *= scratch.take(other_cells[slice(*theirs)])
         scratch[own_cells[slice(*mine)]] = 0
     _SCRATCH.zeros = scratch
-    return other @ np.ones(width, other.dtype)
+    sums, filled = np.zeros(len(right)), np.flatnonzero(np.diff(other.indptr))
+    if len(filled):
+        sums[filled] = np.add.reduceat(other.data, other.indptr[filled])
+    return sums
 
 
-def _scratch(size: int) -> Array:
+def _scratch(size: int, dtype: np.dtype) -> Array:
     """This thread's array of zeros, to be handed back once it is clean again."""
     zeros = _SCRATCH.__dict__.pop("zeros", None)
-    return zeros if zeros is not None and len(zeros) >= size else np.zeros(size)
+    return zeros if zeros is not None and len(zeros) >= size and zeros.dtype == dtype else np.zeros(size, dtype)
 
 
 def _over_union(shared: Array, summed_sizes: Array) -> Array:

@@ -120,7 +120,9 @@ def _open(path: Path, write: bool) -> Connection:
             return duckdb.connect(str(path), read_only=True)
     connection.execute("set autoinstall_known_extensions = false")
     # On ids, FSST is as small as a dictionary, and two to three times as fast to write and to read.
-    connection.execute("set disabled_compression_methods = 'dictionary'")
+    connection.execute("set disabled_compression_methods = 'dictionary,alprd'")
+    # A commit then writes its rows once, into the file, and not first into the log.
+    connection.execute("set checkpoint_threshold = '1KB'")
     return connection
 
 
