@@ -1,5 +1,6 @@
 """python -m benchmarks [NAME...] [--data FOLDER]: relstore beside its peers, as Markdown tables."""
 
+import compileall
 import os
 import tempfile
 from importlib import import_module
@@ -30,6 +31,8 @@ def main(names: tuple[str, ...], data: Path | None) -> None:
     """Run the named benchmarks, or all but `huge`, which needs 20 GB."""
     for pinned in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(pinned, None)  # before NumPy loads: they hold every contender to an older kernel
+    # An installed package has its bytecode. Without this, a checkout may be compiled again in every process.
+    compileall.compile_dir(Path(__file__).parent.parent / "relstore", quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         for name in names or USUAL:
             print(f"## {name}\n", flush=True)

@@ -222,7 +222,8 @@ attached.execute("create table _relstore_entities as select 1 as decoy").fetchal
 attached.execute("attach 'relstore.duckdb' as other (read_only)").fetchall()
 def read(connection, prefix):
     counts = {view: len(connection.execute(f"from {prefix}{view}").fetchall()) for view in sys.argv[1:]}
-    return [counts, connection.execute(f"select similarity from {prefix}similarities order by run, mode, a, b").fetchall()]
+    pairs = connection.execute(f"select similarity from {prefix}similarities order by run, mode, a, b")
+    return [counts, pairs.fetchall()]
 answers = [read(attached, "other.")]
 attached.close()
 print(json.dumps([*answers, read(duckdb.connect("relstore.duckdb", read_only=True), "")]))

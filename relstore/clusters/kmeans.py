@@ -24,7 +24,11 @@ def kmeans(space: Space, count: int, seed: int) -> Array:
     require_memory(24.0 * count * len(space), f"k-means with {count:,} clusters", "Ask for fewer --clusters.")
     linear, hybrid = space.linear(), isinstance(space, Hybrid)
     sample = space.members[
-        sample_rows(len(space.members), max(_LEAST_SAMPLE, 0 if hybrid else min(600 * count, _MOST_SAMPLE), 4 * count), seed)
+        sample_rows(
+            len(space.members),
+            max(_LEAST_SAMPLE, 0 if hybrid else min(600 * count, _MOST_SAMPLE), 4 * count),
+            seed,
+        )
     ]
     local = linear.subset(sample)
     # A hybrid's prototypes reach beyond a sample, through the links, so its starts run on everyone.

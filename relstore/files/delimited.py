@@ -16,8 +16,9 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.files.grid import HEAD_ROWS, find_header, table_in
-from relstore.files.source import Source, count
+from relstore.files.source import Source
 from relstore.files.text import clean_text
+from relstore.text import counted
 
 _SAMPLE_BYTES = 1 << 18
 _LONE_CR = re.compile(rb"\r(?!\n)")
@@ -141,6 +142,6 @@ def _refuse_long_rows(grid: pl.DataFrame, header: int, width: int, label: str) -
         if column.count():
             row = header + 2 + column.is_not_null().arg_true()[0]
             raise InputError(
-                f"{label}, row {row}: more cells than the header's {count(width, 'column')}. "
+                f"{label}, row {row}: more cells than the header's {counted(width, 'column')}. "
                 "Put quotes around a cell that holds the separator, or name the column in the header."
             )

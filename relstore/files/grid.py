@@ -8,8 +8,9 @@ from dataclasses import replace
 import polars as pl
 
 from relstore.errors import InputError
-from relstore.files.source import Part, Source, count, shown
+from relstore.files.source import Part, Source, shown
 from relstore.files.text import name_key
+from relstore.text import counted
 
 Row = Sequence[str | None]
 
@@ -66,7 +67,7 @@ def table_in(grid: pl.DataFrame, header: int, label: str, names: Row | None = No
     titles = [row for row in grid.head(header).rows() if any(row)]
     if titles:
         first = next(cell for cell in titles[0] if cell)
-        notes.append(f"{label}: skipped {count(len(titles), 'row')} above the header ({shown(first)}).")
+        notes.append(f"{label}: skipped {counted(len(titles), 'row')} above the header ({shown(first)}).")
     names = grid.row(header) if names is None else names
     start = header + 1
     if _is_bare_list(names):
@@ -132,5 +133,5 @@ def _without_repeated_headers(source: Source) -> Source:
     if not repeats.any():
         return source
     return source.keep(~repeats).noting(
-        f"{source.label}: skipped {count(int(repeats.sum()), 'repeat')} of the header."
+        f"{source.label}: skipped {counted(int(repeats.sum()), 'repeat')} of the header."
     )

@@ -7,6 +7,7 @@ from itertools import islice
 import polars as pl
 
 from relstore.errors import InputError
+from relstore.text import counted
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Source:
     def label(self) -> str:
         """The name of the whole source in messages."""
         first = self.parts[0].label
-        return first if len(self.parts) == 1 else f"{first} and {count(len(self.parts) - 1, 'more file')}"
+        return first if len(self.parts) == 1 else f"{first} and {counted(len(self.parts) - 1, 'more file')}"
 
     def locate(self, index: int, column: str | None = None) -> str:
         """Name the file, row and column of a cell of `frame`."""
@@ -81,8 +82,3 @@ def listed(values: Iterable[object], limit: int = 12) -> str:
     """The first few of `values` for a message."""
     first = list(islice(values, limit + 1))
     return ", ".join(shown(value) for value in first[:limit]) + (" and more" if len(first) > limit else "")
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun, such as '1 row' or '2,500 rows'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

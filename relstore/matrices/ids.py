@@ -57,14 +57,17 @@ class Ids:
         return cast if id_text(cast).equals(self.text) else self.values
 
     @cached_property
-    def _as_enum(self) -> pl.Enum:
-        return pl.Enum(self.text)
+    def _lookup(self) -> pl.Series:
+        """An empty column of the ids as an Enum. Polars keeps an Enum's hash table only while a column has it."""
+        return pl.Series(dtype=pl.Enum(self.text))
 
     def row_expr(self, ids: pl.Expr) -> pl.Expr:
         """The row number of each id, or null."""
 
         def lookup(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-            return id_text_expr(ids, dtype).cast(self._as_enum, strict=False).to_physical().cast(pl.Int32)
+            return (
+                id_text_expr(ids, dtype).cast(self._lookup.dtype, strict=False).to_physical().cast(pl.Int32)
+            )
 
         return ids.pipe_with_dtype(lookup)
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, sample_rows, with_values
+from relstore.arrays import BLOCK_CELLS, Array, chunks, membership, sample_rows, unit_rows, with_values
 from relstore.neighbors.scan import Found, best_columns
 from relstore.threads import cores, in_threads
 
@@ -55,23 +55,26 @@ def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Re
 
     size, width = right.shape
     cells = max(int(2 * size**0.5), 1)
-    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, faiss.METRIC_INNER_PRODUCT)
-    index.cp.seed, index.cp.niter, index.cp.min_points_per_centroid = seed % 2**31, 5, 1
-    index.train(right[sample_rows(size, 32 * cells, seed)])
-    centres = index.quantizer.reconstruct_n(0, cells)
+    # Faiss only scans the cells. NumPy's BLAS makes and picks them several times faster than the one in its wheel.
+    sample = right[sample_rows(size, 32 * cells, seed)]
+    centres = unit_rows(sample[sample_rows(len(sample), cells, seed)])
 
-    def nearest_cells(rows: Array, wanted: int) -> Array:
-        return np.ascontiguousarray(best_columns(rows @ centres.T, wanted))
+    def nearest_cell(rows: Array) -> Array:
+        parts = chunks(len(rows), BLOCK_CELLS // cells)
+        return np.concatenate(list(in_threads(lambda part: (rows[part] @ centres.T).argmax(axis=1), parts)))
 
-    # NumPy's BLAS finds the cells several times faster than the one that ships with Faiss.
-    parts = chunks(size, BLOCK_CELLS // cells)
-    homes = np.concatenate(list(in_threads(lambda part: (right[part] @ centres.T).argmax(axis=1), parts)))
+    for _ in range(5):
+        centres = unit_rows(membership(nearest_cell(sample), cells).T @ sample)
+    quantizer, homes = faiss.IndexFlatIP(width), nearest_cell(right)
+    quantizer.add(centres)
+    index = faiss.IndexIVFFlat(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
     add_preassigned(index, right, homes)
 
     def search(probes: int, queries: Array) -> Found:
         faiss.omp_set_num_threads(1)  # for this thread: the batches already run on all cores
         index.nprobe, rows = probes, left[queries]
-        return rescore(queries, search_preassigned(index, rows, count + 1, nearest_cells(rows, probes))[1])
+        probed = np.ascontiguousarray(best_columns(rows @ centres.T, probes))
+        return rescore(queries, search_preassigned(index, rows, count + 1, probed)[1])
 
     steps = np.unique(np.geomspace(1, max(cells * _MOST_PROBED, 2), 28).astype(int)).tolist()
     return Index([partial(search, probes) for probes in steps], np.argsort(homes, kind="stable"))
@@ -95,7 +98,9 @@ def inverted_lists(
     del owners, order
 
     def search(kept: sparse.csr_matrix, wanted: int, queries: Array) -> Found:
-        best = sparse_dot_topn.sp_matmul_topn(sparse.csr_matrix(left[queries]), kept, wanted, n_threads=threads)
+        best = sparse_dot_topn.sp_matmul_topn(
+            sparse.csr_matrix(left[queries]), kept, wanted, n_threads=threads
+        )
         filled = np.arange(wanted) < np.diff(best.indptr)[:, None]
         candidates = np.full(filled.shape, -1, np.int32)
         candidates[filled] = best.indices

@@ -105,13 +105,18 @@ def _index(space: Space, queries: int, count: int, seed: int, progress: Progress
     return indexes.Index(indexes.inverted_lists(left, right, count, rescore))
 
 
-def _good_enough(index: indexes.Index, space: Space, queries: Array, count: int, seed: int) -> indexes.Search | None:
+def _good_enough(
+    index: indexes.Index, space: Space, queries: Array, count: int, seed: int
+) -> indexes.Search | None:
     """The quickest search that does well on a sample. None if the data defeats the index."""
     if index.exact:
         return next(iter(index.searches))
     tuning = queries[sample_rows(len(queries), _SAMPLE, seed)]
     truth = scan(space, tuning, count)
-    recalls = ((search, _recall(in_batches(search, tuning, count, _SAMPLE // 2, silent), truth)) for search in index.searches)
+    recalls = (
+        (search, _recall(in_batches(search, tuning, count, _SAMPLE // 2, silent), truth))
+        for search in index.searches
+    )
     return next((search for search, recall in recalls if recall >= _AIM), None)
 
 

@@ -19,7 +19,7 @@ def map_of(space: Space) -> Array:
     if len(members) < 2:
         points[members] = 0
         return points
-    count = int(np.clip(16 * BLOCK_CELLS // len(members), _FEWEST_LANDMARKS, _EXACT_UP_TO))
+    count = int(np.clip(4 * BLOCK_CELLS // len(members), _FEWEST_LANDMARKS, _EXACT_UP_TO))
     landmarks = members[sample_rows(len(members), count)]
     squares = _squared(space.block(landmarks, landmarks)).astype(np.float64)
     np.fill_diagonal(squares, 0)

@@ -14,12 +14,13 @@ import numpy as np
 from relstore.arrays import Array, sample_rows
 
 _WATCHED = 1024
-_PROBES = 20
+_PROBES = 32
 _LEAST_WINDOW = 4
 
 
 class Distance:
-    def __init__(self, state: Array, components: Array) -> None:
+    def __init__(self, state: Array, components: Array, tolerance: float) -> None:
+        self._tolerance = tolerance
         self._rows = sample_rows(len(state), _WATCHED)
         self._probes = self._rows[sample_rows(len(self._rows), _PROBES)]
         self._apart = components[self._rows, None] != components[self._probes]
@@ -33,15 +34,16 @@ class Distance:
     def record(self, output: Array, state: Array, reach: float | None) -> None:
         """Take note of a plain round's `output` and of the next `state`, which differ under acceleration."""
         self._rounds += 1
-        plain = self._similarities(output)
-        self.step = self._gap(plain, self._history[-1])
-        self._history.append(plain if reach is None else self._similarities(state))
+        before = self._history[-1]
+        self._history.append(self._similarities(state))
         while len(self._history) > max(_LEAST_WINDOW, self._rounds // 4):
             self._history.popleft()
         if reach is not None:
             self._reaches.append(reach)
-        movement = self._gap(self._history[-1], self._history[0])
-        self.estimate = np.maximum(movement, self.step * max(self._reaches, default=1))
+        self.estimate = self._gap(self._history[-1], self._history[0])
+        if reach is None or self.estimate[0] <= self._tolerance:  # otherwise the step decides nothing
+            self.step = self._gap(self._history[-1] if reach is None else self._similarities(output), before)
+            self.estimate = np.maximum(self.estimate, self.step * max(self._reaches, default=1))
 
     @property
     def informed(self) -> bool:

@@ -24,7 +24,7 @@ _THIN_WIDTH = 16
 _CHEAP_EXACT_WIDTH = 128
 _WIDEST_THIN = 256
 _ACCELERATE_BELOW = 2e-2  # until steps are this small, plain rounds pick the basin
-_FLOAT64_FROM_ROUND = 60  # a solve this slow needs differences that float32 cannot hold
+_FLOAT64_FROM_ROUND = 48  # a solve this slow needs differences that float32 cannot hold
 _DEAD = 1e-7  # mean square along an axis that no longer counts
 _PATIENCE = (1000, 5_000_000)  # most rounds, and most rounds × ties, spent on drift between parts
 
@@ -81,7 +81,7 @@ def _memory(network: Network, width: int) -> float:
 def _iterate(
     sweep: Sweep, state: Array, components: Array, thin: bool, max_rounds: int, progress: Progress
 ) -> _Attempt:
-    distance = Distance(state, components)
+    distance = Distance(state, components, TOLERANCE)
     anderson: Anderson | None = None
     # Acceleration changes where disconnected parts come to rest, so small tables get plain rounds first.
     ties = int(sweep.network.ties(sweep.streamed).sum())

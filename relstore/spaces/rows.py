@@ -211,7 +211,9 @@ def _row_products(rows: sparse.csr_array, left: Array, right: Array) -> Array:
 def _scratch(size: int, dtype: np.dtype) -> Array:
     """This thread's array of zeros, to be handed back once it is clean again."""
     zeros = _SCRATCH.__dict__.pop("zeros", None)
-    return zeros if zeros is not None and len(zeros) >= size and zeros.dtype == dtype else np.zeros(size, dtype)
+    return (
+        zeros if zeros is not None and len(zeros) >= size and zeros.dtype == dtype else np.zeros(size, dtype)
+    )
 
 
 def _over_union(shared: Array, summed_sizes: Array) -> Array:

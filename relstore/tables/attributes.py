@@ -7,13 +7,14 @@ import polars as pl
 
 from relstore.errors import InputError
 from relstore.files import Source
-from relstore.files.source import count, listed, shown
+from relstore.files.source import listed, shown
 from relstore.files.text import id_text, name_key
 from relstore.tables.columns import by_name, data_columns, find, recurs
 from relstore.tables.ids import key
 from relstore.tables.layout import Layout
 from relstore.tables.table import Table
 from relstore.tables.values import is_absent, read_numbers
+from relstore.text import counted
 
 # A leading zero or plus sign marks a code, such as a postcode, that a number would lose.
 _CODE = r"^(\+|-?0\d)"
@@ -40,7 +41,7 @@ def attribute_table(source: Source, layout: Layout) -> Table:
         others = [_typed(column, layout.decimal or ("," if source.semicolons else ".")) for column in others]
     frame = pl.DataFrame([key(source, ids).alias("id"), *others])
     frame, merged = one_row_per_id(frame, layout.duplicates, source.locate)
-    read = f"Read {count(len(others), 'attribute')} of {count(frame.height, 'id')} from {source.label}"
+    read = f"Read {counted(len(others), 'attribute')} of {counted(frame.height, 'id')} from {source.label}"
     notes = (f"{read} (id = {listed(ids)}).", *source.notes, *renamed, *merged)
     return Table("attributes", frame, (mode,), False, notes, replace(layout, attributes=True, id=ids))
 
@@ -97,4 +98,4 @@ def one_row_per_id(
                 "--duplicates last."
             )
     result = frame.unique("id", keep="last", maintain_order=True)
-    return result, [f"Merged {count(frame.height - result.height, 'repeated row')}."]
+    return result, [f"Merged {counted(frame.height - result.height, 'repeated row')}."]

@@ -4,8 +4,9 @@ import polars as pl
 
 from relstore.errors import InputError
 from relstore.files import Source
-from relstore.files.source import count, shown
+from relstore.files.source import shown
 from relstore.files.text import id_text
+from relstore.text import counted
 
 _FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
 
@@ -17,7 +18,7 @@ def key(source: Source, names: tuple[str, ...]) -> pl.Series:
         empty = _empty(column, source.from_file)
         if empty is not None and empty.any():
             rows = empty.arg_true()
-            others = f" (and in {count(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
+            others = f" (and in {counted(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
             raise InputError(
                 f"{source.locate(rows[0], column.name)}: the id is empty{others}. Fill it in, or leave such "
                 "rows out with --where. If the row holds units or totals, delete it."
@@ -58,7 +59,7 @@ def lookalike_note(distinct: pl.Series, noun: str) -> list[str]:
         return []
     first, second = distinct.filter(plain == plain.filter(alike)[0]).head(2)
     others = plain.filter(alike).n_unique() - 1
-    more = f" (so were {count(others, 'more set')})" if others else ""
+    more = f" (so were {counted(others, 'more set')})" if others else ""
     return [
         f"The {noun}s {shown(first)} and {shown(second)} differ only in case, spacing or punctuation, and "
         f"were kept apart{more}."

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from relstore.errors import InputError
-from relstore.files.source import count, shown
+from relstore.files.source import shown
+from relstore.text import counted
 
 _MERGES = {"sum": pl.Expr.sum, "mean": pl.Expr.mean, "max": pl.Expr.max, "last": pl.Expr.last}
 
@@ -40,7 +41,7 @@ def merge_repeats(
     if result.height == frame.height:
         return frame, []
     how = f" by {rule}" if rule else ""
-    return result, [f"Merged {count(frame.height - result.height, 'repeated row')}{how}."]
+    return result, [f"Merged {counted(frame.height - result.height, 'repeated row')}{how}."]
 
 
 def _suspects(first: pl.Series, second: pl.Series) -> pl.Series | None:
@@ -75,7 +76,7 @@ def _refusal(pair: pl.DataFrame, pairs: int, locate: Callable[[int], str]) -> In
     _, first, second, _ = pair.row(0)
     rows, values = pair["row"], pair.to_series(3)
     other = (values != values[0]).arg_max() or 1
-    more = f" The same goes for {count(pairs - 1, 'more pair')}." if pairs > 1 else ""
+    more = f" The same goes for {counted(pairs - 1, 'more pair')}." if pairs > 1 else ""
     return InputError(
         f"The pair ({shown(first)}, {shown(second)}) occurs more than once: with {values[0]:.15g} at "
         f"{locate(rows[0])} and with {values[other]:.15g} at {locate(rows[other])}.{more} "

@@ -6,7 +6,7 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.files import Source
-from relstore.files.source import count, listed
+from relstore.files.source import listed
 from relstore.files.text import id_text, name_key
 from relstore.tables.attributes import attribute_table, one_row_per_id
 from relstore.tables.columns import has_link_names
@@ -15,6 +15,7 @@ from relstore.tables.repeats import merge_repeats
 from relstore.tables.table import Table
 from relstore.tables.ties import link_table, merge_links, relation_table, with_idle_entities
 from relstore.tables.where import matching_rows
+from relstore.text import counted
 
 
 def tidy(source: Source, layout: Layout) -> Table:
@@ -29,7 +30,7 @@ def tidy(source: Source, layout: Layout) -> Table:
             raise InputError(
                 f"No row of {source.label} meets --where {layout.where!r}. Loosen the condition."
             )
-        source = source.keep(mask).noting(f"--where left out {count(int((~mask).sum()), 'row')}.")
+        source = source.keep(mask).noting(f"--where left out {counted(int((~mask).sum()), 'row')}.")
     if layout.kind == "attributes":
         return attribute_table(source, layout)
     if layout.kind == "links" or (layout.kind is None and has_link_names(source)):
@@ -57,7 +58,7 @@ def combine(stored: Table, added: Table, duplicates: str | None) -> Table:
         else:
             frame, merged = merge_repeats(rows, duplicates, locate)
         frame, _ = with_idle_entities(frame, new.slice(real), one_mode=links)
-    notes = (*added.notes, *merged, f"The table now has {count(frame.height, 'row')}.")
+    notes = (*added.notes, *merged, f"The table now has {counted(frame.height, 'row')}.")
     return replace(stored, frame=frame, notes=notes, placeholders=0)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.files import Source
-from relstore.files.source import count, listed
+from relstore.files.source import listed
 from relstore.files.text import id_text
 from relstore.tables.columns import LINK_ROLES, RELATION_ROLES, data_columns, pair_columns
 from relstore.tables.ids import key, lookalike_note
@@ -17,6 +17,7 @@ from relstore.tables.table import Table
 from relstore.tables.totals import without_margins, without_total_lines
 from relstore.tables.values import parse_values
 from relstore.tables.wide import wide_cells
+from relstore.text import counted
 
 # Above this many rows, counting and comparing the distinct ids would be a large part of an ingest.
 _SURVEY_ROWS = 250_000
@@ -30,12 +31,12 @@ def relation_table(source: Source, layout: Layout) -> Table:
     present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
     ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
     frame, kept = with_idle_entities(ties, blank, one_mode=False)
-    read = f"Read {count(ties.height, 'value')} from {source.label}"
+    read = f"Read {counted(ties.height, 'value')} from {source.label}"
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
         objects, settings = (frame[role].unique(maintain_order=True) for role in RELATION_ROLES[:2])
         first, second = layout.mode_pair()
-        read += f": {count(len(objects), first)}, {count(len(settings), second)}"
+        read += f": {counted(len(objects), first)}, {counted(len(settings), second)}"
         lookalikes = lookalike_note(objects, first) + lookalike_note(settings, second)
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
     return Table("relation", frame, layout.mode_pair(), False, notes, layout, frame.height - ties.height)
@@ -49,15 +50,15 @@ def link_table(source: Source, layout: Layout) -> Table:
     if loops.all():
         raise InputError(f"{source.label} has only self-links. Check --source and --target.")
     if loops.any():
-        cells = cells.keep(~loops).noting(f"Dropped {count(int(loops.sum()), 'self-link')}.")
+        cells = cells.keep(~loops).noting(f"Dropped {counted(int(loops.sum()), 'self-link')}.")
     present, blank = _split_absent(cells, "row")
     ties, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
     frame, kept = with_idle_entities(ties, oriented(blank, layout.directed), one_mode=True)
-    read = f"Read {count(ties.height, 'directed link' if layout.directed else 'link')} from {source.label}"
+    read = f"Read {counted(ties.height, 'directed link' if layout.directed else 'link')} from {source.label}"
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
         ids = pl.concat([frame["source"], frame["target"]]).unique(maintain_order=True)
-        read += f": {count(len(ids), 'object')}"
+        read += f": {counted(len(ids), 'object')}"
         lookalikes = lookalike_note(ids, "object")
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
     return Table(
@@ -135,7 +136,7 @@ def _split_absent(cells: Source, noun: str) -> tuple[Source, pl.DataFrame]:
         return cells, cells.frame.clear()
     if not values.count():
         raise InputError(f"{cells.label}: every {values.name} is empty or NA. Check which column holds them.")
-    note = f"Skipped {count(values.null_count(), noun)} with no {values.name}."
+    note = f"Skipped {counted(values.null_count(), noun)} with no {values.name}."
     return cells.keep(values.is_not_null()).noting(note), cells.frame.filter(values.is_null())
 
 
@@ -154,7 +155,9 @@ def with_idle_entities(
         idle = idle.sort(first, second).unique(role, keep="first", maintain_order=True)
         if idle.height:
             zeros.append(idle.with_columns(pl.col(value).fill_null(0.0)))
-            notes.append(f"Kept {count(idle.height, role)} with no {value} at all: {listed(idle[role], 5)}.")
+            notes.append(
+                f"Kept {counted(idle.height, role)} with no {value} at all: {listed(idle[role], 5)}."
+            )
     if not zeros:
         return frame, []
     return pl.concat([frame, pl.concat(zeros).unique(maintain_order=True)]), notes

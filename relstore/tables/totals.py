@@ -3,7 +3,8 @@
 import polars as pl
 
 from relstore.files import Source
-from relstore.files.source import count, shown
+from relstore.files.source import shown
+from relstore.text import counted
 
 _WORDS = [
     *("total", "totals", "grand total", "subtotal", "sub-total", "row total", "column total", "sum", "all"),
@@ -31,7 +32,7 @@ def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
     if not len(rows):
         return source
     return source.keep(~mask).noting(
-        f"Skipped {count(len(rows), 'row')} of totals ({source.locate(rows[0])})."
+        f"Skipped {counted(len(rows), 'row')} of totals ({source.locate(rows[0])})."
     )
 
 
