@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+import duckdb
 import polars as pl
 
-from relstore.errors import OptionError, StoreError, TooLargeError
+from relstore.errors import OptionError, TooLargeError
+from relstore.files.replacing import replacing
 from relstore.files.writing import spreadsheet_safe, write_graphml
 from relstore.limits import size_text
 from relstore.store import catalog, queries, schema
@@ -49,23 +47,6 @@ def export(store: Path, view: str, file: Path, run: str | None, mode: str | None
     return f"Wrote {wrote} to {str(file)!r}."
 
 
-@contextmanager
-def replacing(file: Path, store: Path | None = None) -> Iterator[Path]:
-    """A draft beside `file`, which takes its place only once it is whole."""
-    if store and file.exists() and store.exists() and file.samefile(store):
-        raise OptionError(f"{str(file)!r} is the store itself. Write to another file.")
-    try:
-        with tempfile.TemporaryDirectory(dir=file.absolute().parent, prefix=".relstore-") as folder:
-            draft = Path(folder) / f"draft{file.suffix.lower()}"
-            yield draft
-            os.replace(draft, file)
-    except OSError as error:
-        why = error.strerror or error
-        raise StoreError(
-            f"Could not write {str(file)!r}: {why}. Check the folder and its free space."
-        ) from error
-
-
 def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode: str | None) -> str:
     is_result = view.lower() in schema.VIEWS and schema.is_store(connection)
     known = schema.names_in(connection)
@@ -83,21 +64,22 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
     for option, value in (("run", run), ("mode", mode)):
         if value is not None and option not in filters:
             raise OptionError(f"{name!r} has no {option} to choose. Leave out --{option}.")
-    where = " and ".join(["true", *(f"{column} = ?" for column in filters)])
+
+    def chosen(view: str) -> duckdb.DuckDBPyRelation:
+        # A relation streams its rows, where a query with parameters would gather them all first.
+        rows = connection.sql(f"from {quote(view)}")
+        for column, value in filters.items():
+            rows = rows.filter(duckdb.ColumnExpression(column) == duckdb.ConstantExpression(value))
+        return rows
+
     if name == "similarities":
-        size = scalar(connection, f"select count(*) from entities where {where}", list(filters.values()))
-        _require_disk(draft, size, _BYTES_PER_PAIR[draft.suffix])
-    rows = connection.sql(f"from {quote(name)} where {where}", params=list(filters.values()) or None)
+        _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
+    rows = queries.as_text(chosen(name), lambda kind: "INTERVAL" in kind, "{}::varchar")
     if draft.suffix != ".parquet":
-        nested = [
-            quote(c)
-            for c, kind in zip(rows.columns, rows.types, strict=True)
-            if kind.id in ("list", "array", "struct", "map")
-        ]
-        rows = (
-            rows.select(f"* replace ({', '.join(f'to_json({c})::varchar as {c}' for c in nested)})")
-            if nested
-            else rows
+        rows = queries.as_text(
+            rows,
+            lambda kind: kind.endswith("]") or kind.startswith(("STRUCT", "MAP")),
+            "to_json({})::varchar",
         )
     _write(pl.scan_arrow_c_stream(rows), draft)
     return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())

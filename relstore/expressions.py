@@ -71,8 +71,10 @@ class Rel:
             return _solving(self._ids, mode, keywords, lookup, dtype)
         if keywords:
             raise OptionError(f"{next(iter(keywords))}= is for a new solve. Pass either a result or options.")
+        from relstore.results.lookups import at
+
         rows = _checked(result).ids_of(mode).row_expr(self._ids)
-        return _named_like(pl.lit(lookup(result)).gather(rows), self._ids)
+        return _named_like(at(lookup(result), rows), self._ids)
 
 
 def _checked(result: object) -> Result:
@@ -95,8 +97,13 @@ def _solving(
 ) -> pl.Expr:
     """`dtype` None stands for a list of ids."""
     from relstore.solving import Request, solve
+    from relstore.tables.keywords import layout_of
 
-    Request.of(keywords, has_links=False)  # bad options fail here, not inside the query
+    # Bad options fail here, not inside the query.
+    given = Request.of(
+        {k: v for k, v in keywords.items() if k != "links"}, has_links="links" in keywords
+    ).layout
+    modes = layout_of(given).mode_pair()
 
     def planned(rows: pl.Expr, struct: pl.DataType) -> pl.Expr:
         if not isinstance(struct, pl.Struct) or len(struct.fields) not in (2, 3):
@@ -104,13 +111,12 @@ def _solving(
                 "Without a result, rel works on pl.struct(object, setting) or pl.struct(object, setting, value)."
             )
         names = [field.name for field in struct.fields]
-        is_links = {"source", "target"} <= set(names)
+        is_links = {"source", "target"} <= set(names) or "source" in given
         roles = ("source", "target", "weight") if is_links else ("object", "setting", "value")
         names = sorted(names, key=roles.index) if set(names) <= set(roles) else names
         layout: dict[str, Any] = {role: [name] for role, name in zip(roles, names, strict=False)}
-        modes = keywords.get("modes") or roles[:2]
-        second = (modes.split(",") if isinstance(modes, str) else modes)[1].strip()
-        id_name = names[1 if mode == second else 0]
+        side = int(mode == ("target" if is_links else modes[1]))
+        id_name = given[roles[side]] if isinstance(given.get(roles[side]), str) else names[side]
         returned = dtype or pl.List(struct.to_schema()[id_name])
 
         def answer(group: pl.Series) -> pl.Series:

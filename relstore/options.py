@@ -76,9 +76,13 @@ class Options:
         weight = self.content_weight
         if weight is not None and not (isinstance(weight, Real) and 0 <= weight <= 1):
             raise OptionError(f"--content-weight is {weight!r}, but must be between 0 and 1.")
+        object.__setattr__(self, "content_weight", None if weight is None else float(weight))
         for table, weight in (self.weights or {}).items():
             if not (isinstance(weight, Real) and 0 < weight < math.inf):
                 raise OptionError(f"The weight of {table!r} is {weight!r}, but must be a number above 0.")
+        object.__setattr__(
+            self, "weights", {table: float(w) for table, w in (self.weights or {}).items()} or None
+        )
 
     @property
     def is_limit(self) -> bool:

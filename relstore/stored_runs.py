@@ -20,7 +20,7 @@ from relstore.results.loading import load
 from relstore.results.result import Result
 from relstore.solving import Request, solve_inputs
 from relstore.store import catalog, queries, reading, schema
-from relstore.store.connection import Connection, scalar
+from relstore.store.connection import Connection, refuse_own_connection, scalar
 
 # Finished work is worth a far longer wait for the lock than work that has not begun.
 _PATIENT_WAIT = 600.0
@@ -72,6 +72,7 @@ def _solve_on_dask(
             )
             origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
             versions = _versions(connection, [name])
+        refuse_own_connection(path)
         return solve_origin(cluster, origin, request.options, progress), versions
 
 
@@ -104,6 +105,7 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
         versions = _versions(connection, used)
         is_relation = next(iter(tables.values())).kind == "relation"
         unused = reading.unused_link_tables(connection, used) if is_relation and not linked else []
+    refuse_own_connection(path)
     inputs = build_inputs(tables, linked, request.options)
     hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
     return replace(inputs, notes=(*inputs.notes, *hints)), versions
@@ -126,7 +128,7 @@ def keep(path: Path, result: Result, progress: Progress, versions: list[Any] | N
     _check_run_name(result.name)
     saving.complete(result.run, progress)
     progress("Saving", None)
-    with schema.writing(path, _PATIENT_WAIT, progress) as connection:
+    with schema.writing(path, _PATIENT_WAIT) as connection:
         if versions is not None and versions != _versions(connection, result.inputs.tables):
             result = replace(result, stale=True)
         saving.save(connection, result)

@@ -93,6 +93,20 @@ def test_names_and_labels_come_from_attribute_tables(solved, cli, store):
     assert rival["run"] == "rival" and rival["nmi"] < 0.9 and 0.5 < ours["same_label_neighbors"] <= 0.8
 
 
+def test_a_stale_run_is_flagged_when_it_is_used(solved, cli):
+    cli("drop", "southern_women")
+    for command in ("similar Nora", "explain Nora Flora", "cluster", "export clusters out.csv"):
+        assert "is stale" in cli(*command.split()).stderr
+
+
+@pytest.mark.parametrize("style", ["table", "csv", "json"])
+def test_a_query_prints_any_type(solved, cli, style):
+    values = (
+        "interval 1 day, [interval 2 day], now(), 1.5, {'a': 1}, 'x'::blob, uuid(), sum(7), null, map {1: 2}"
+    )
+    assert "1 day" in cli("query", f"select {values}, 1 a, 2 a", "--format", style).stdout
+
+
 def test_explain_adds_up(solved, cli, store):
     rows = json.loads(cli("explain", "Evelyn", "Nora", "--format", "json").stdout)
     assert sum(row["contribution"] for row in rows) == pytest.approx(

@@ -92,6 +92,28 @@ def test_lookups_work_in_filters_groups_and_empty_frames(women):
     assert vectors.dtype == pl.Array(pl.Float32, result.rank) and not vectors.has_nulls()
 
 
+@pytest.mark.parametrize("measure", ["generalized", "cosine"])
+def test_a_single_id_gives_a_single_value(women, measure):
+    result, name = relstore.solve(women, measure=measure), pl.col("object")
+    ruth = result.clusters().filter(id="Ruth")["cluster"].item()
+    assert set(women.with_columns(c=pl.lit("Ruth").rel.cluster(result))["c"]) == {ruth}
+    ends = {"c": name.first().rel.cluster(result), "s": name.first().rel.similarity(name.last(), result)}
+    grouped = women.group_by("setting").agg(**ends)
+    assert grouped.dtypes[1:] == [pl.Int32, pl.Float64]
+    spread = women.select("setting", **{key: value.over("setting") for key, value in ends.items()})
+    assert_frame_equal(spread.unique(), grouped, check_row_order=False)
+
+
+def test_new_rows_need_no_value_column_and_may_name_a_new_node_second(women):
+    rows = women.filter(object="Nora").with_columns(object=pl.lit("new"))
+    wide = women.pivot("setting", index="object", values="value")
+    for result in (relstore.solve(women), relstore.solve(wide, wide=True)):
+        assert result.place(rows.drop("value"))["neighbors"][0][0] == "Nora"
+    network = relstore.solve(women.select(source="object", target="setting"), rounds=2)
+    placed = network.place(rows.select(source="setting", target="object"))
+    assert placed.select("id", pl.col("neighbors").list.first()).rows() == [("new", "Nora")]
+
+
 def test_lookups_with_vectors_are_native(women):
     result = relstore.solve(women)
     plan = (

@@ -6,6 +6,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -93,6 +94,7 @@ def test_regrouping_keeps_the_similarities(store, women, cli):
     after = store.result()
     assert_frame_equal(after.neighbors(), before.neighbors())
     assert_frame_equal(after.clusters("setting"), before.clusters("setting"))
+    assert (after.options.method, after.options.clusters) == ("ward", 3)
     assert set(after.clusters().filter(cluster=3)["id"]) == {"Dorothy", "Pearl"}
     assert store.query("select (select count(*) from merges), (select count(*) from blocks)").row(0) == (
         17,
@@ -137,6 +139,28 @@ def test_a_view_in_the_users_own_database(keep_open):
     assert sql(
         "select note, (select count(*) from sales), (select count(*) from clusters) from notes", "shop.duckdb"
     ) == [("keep me", 50, 19)]
+
+
+def test_the_programs_own_read_only_connection_stops_a_solve_at_once(store, women):
+    store.ingest(women, name="women")
+    with duckdb.connect(store.path, read_only=True):
+        assert store.query("from women").height == 89
+        with pytest.raises(relstore.StoreLockedError, match="open itself"):
+            store.solve(progress=lambda step, done: step == "Reading" or pytest.fail("it began to solve"))
+
+
+def test_threads_can_share_a_store(store, women):
+    store.ingest(women, name="women")
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda rounds: store.solve(name=f"round {rounds}", rounds=rounds), (1, 2, 3)))
+    assert store.query("select rounds from runs order by 1").to_series().to_list() == [1, 2, 3]
+
+
+def test_links_do_not_bring_back_what_a_filter_left_out(store, women):
+    store.ingest(women, name="women")
+    store.ingest(CITES, name="cites")
+    result = store.solve(links="cites", where="object <> 'Laura'")
+    assert len(result.ids()) == 17 and "links of 2 ids" in repr(result)
 
 
 def test_the_users_own_table_named_like_a_view_is_left_alone(store):

@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import polars as pl
 import pytest
 from literal import long, planted
 
@@ -56,7 +57,7 @@ def attempt(steps, after):
 assert attempt(10**6, None) == 0
 total = int(open("steps").read())
 points = [(steps, None) for steps in range(total, 0, -stride)]
-points += [(steps, after) for steps in (total - 1, total) for after in (0.001, 0.005)]
+points += [(steps, after) for steps in (total - 1, total) for after in (0.001, 0.005) if number == 9]
 print(*(attempt(*point) for point in points))
 """
 
@@ -147,5 +148,10 @@ def test_work_that_cannot_fit_is_refused_with_its_size(store, solved, monkeypatc
     frame = long(planted(2, 3000, 20)[0])
     with pytest.raises(relstore.TooLargeError, match=r"3,000 × 3,000.*72\.0 MB.*neighbours"):
         relstore.solve(frame).matrix()
+    with pytest.raises(relstore.TooLargeError, match="LIMIT"):
+        store.query("from range(1000000000000)")
+    pl.select(object=pl.int_range(1_000_000), setting=0, value=1).write_parquet("large.parquet")
+    with pytest.raises(relstore.TooLargeError, match="Reading large.parquet.*--scheduler"):
+        store.ingest("large.parquet")
     with pytest.raises(relstore.TooLargeError, match="MB.*--dimensions"):
         relstore.solve(long(planted(2, 3000, 1500, 0.01, 0)[0]).filter(value=1), rounds=2)

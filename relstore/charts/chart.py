@@ -16,7 +16,7 @@ import numpy as np
 
 from relstore.arrays import Array
 from relstore.errors import OptionError
-from relstore.exports import replacing
+from relstore.files.replacing import replacing
 
 Spec = dict[str, Any]
 

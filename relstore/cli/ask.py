@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 import click
 
 import relstore
-from relstore.cli.shared import completing, format_option, mode_option, quiet_option, run_option, store_option
+from relstore.cli.shared import (
+    completing,
+    format_option,
+    mode_option,
+    open_for_run,
+    quiet_option,
+    run_option,
+    store_option,
+)
 from relstore.cli.terminal import note
 
 if TYPE_CHECKING:
@@ -59,7 +67,7 @@ def similar(id: str, run: str | None, mode: str | None, top: int, style: str, db
     """
     from relstore.store import catalog, queries, schema
 
-    store = relstore.open(db)
+    store = open_for_run(db, run)
     with schema.reading(store.path) as connection:
         run = catalog.run_named(connection, run)
         mode = queries.mode_named(connection, run, mode)
@@ -91,7 +99,7 @@ def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: 
     Example:
       relstore explain Evelyn Laura
     """
-    store = relstore.open(db)
+    store = open_for_run(db, run)
     result = store.result(run)
     rows, mode = result.explain(a, b, mode, top), result.mode_name(mode)
     note(f"The similarity of {a!r} and {b!r} is {result.similarity(a, b, mode):.4f}.")

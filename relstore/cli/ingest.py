@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 import relstore
-from relstore.cli.shared import note, quiet_option, store_option
+from relstore.cli.shared import quiet_option, store_option
+from relstore.cli.terminal import note
 
 
 @click.command()

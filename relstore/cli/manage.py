@@ -5,7 +5,14 @@ from __future__ import annotations
 import click
 
 import relstore
-from relstore.cli.shared import completing, format_option, quiet_option, run_option, store_option
+from relstore.cli.shared import (
+    completing,
+    format_option,
+    open_for_run,
+    quiet_option,
+    run_option,
+    store_option,
+)
 from relstore.cli.terminal import note
 
 
@@ -30,7 +37,7 @@ def export(view: str, file: str, run: str | None, mode: str | None, square: bool
       relstore export similarities matrix.csv --square
       relstore export neighbors graph.graphml
     """
-    note(relstore.open(db).export(view, file, run=run, mode=mode, square=square))
+    note(open_for_run(db, run).export(view, file, run=run, mode=mode, square=square))
 
 
 @click.command()

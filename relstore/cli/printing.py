@@ -12,10 +12,14 @@ import click
 import polars as pl
 
 from relstore.files.writing import spreadsheet_safe
+from relstore.limits import require_memory
 from relstore.text import printable
 
 
 def print_rows(frame: pl.DataFrame, style: str) -> None:
+    require_memory(
+        150.0 * frame.height * frame.width, f"Printing {frame.height:,} rows", "Add a LIMIT, or use export."
+    )
     if style == "json":
         rows = frame.with_columns(pl.selectors.float().fill_nan(None)).iter_rows(named=True)
         click.echo("[" + ",\n ".join(json.dumps(row, default=_plain) for row in rows) + "]")

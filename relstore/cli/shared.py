@@ -9,8 +9,6 @@ import click
 import relstore
 from relstore.cli.terminal import be_quiet, note
 
-__all__ = ["completing", "format_option", "mode_option", "note", "quiet_option", "run_option", "store_option"]
-
 
 def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     """Shell completion from the names in the store."""
@@ -23,6 +21,17 @@ def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], l
         return [name for name, kind in rows if kind in kinds and name.startswith(typed)]
 
     return complete
+
+
+def open_for_run(db: str | None, run: str | None) -> relstore.Store:
+    """The store, after a note if the run is stale."""
+    from relstore.store import queries, schema
+
+    store = relstore.open(db)
+    with schema.reading(store.path) as connection:
+        if stale := queries.stale_note(connection, run):
+            note(stale)
+    return store
 
 
 store_option = click.option(

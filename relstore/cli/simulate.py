@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from relstore.cli.shared import note, quiet_option
+from relstore.cli.shared import quiet_option
+from relstore.cli.terminal import note
 
 
 @click.group(options_metavar="", subcommand_metavar="KIND FILE [OPTIONS]")

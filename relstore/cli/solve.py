@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import relstore
-from relstore.cli.shared import completing, quiet_option, run_option, store_option
+from relstore.cli.shared import completing, open_for_run, quiet_option, run_option, store_option
 from relstore.cli.terminal import ProgressLine, note
 from relstore.options import WEIGHTINGS
 from relstore.registry import HYBRIDS, MEASURES, METHODS
@@ -132,7 +132,7 @@ def cluster(run: str | None, db: str | None, **options: Any) -> None:
     from relstore.results.summary import groups
 
     ProgressLine()("Clustering", None)
-    result = relstore.open(db).cluster(run, **options)
+    result = open_for_run(db, run).cluster(run, **options)
     for mode in result.modes:
         for line in groups(result.run, mode):
             note(line)

@@ -38,7 +38,7 @@ def clear_progress() -> None:
 
 
 class ProgressLine:
-    """One line that rewrites itself. It shows only on a terminal, but a wait for a lock is always told."""
+    """One line that rewrites itself. It shows only on a terminal."""
 
     def __init__(self) -> None:
         self._visible = sys.stderr.isatty() and not _quiet()
@@ -49,8 +49,6 @@ class ProgressLine:
         now = time.monotonic()
         # A share that falls far back is the same step starting on the next mode.
         if step != self._step or (done or 0) < self._done / 2:
-            if step.startswith("Waiting") and not self._visible:
-                note(f"{step}.")
             self._step, self._done, self._began, self._drawn = step, 0.0, now, 0.0
         self._done = max(self._done, done or 0)
         if not self._visible or now - self._drawn < 0.1:

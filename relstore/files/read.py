@@ -16,7 +16,9 @@ from relstore.files.delimited import as_utf8, read_delimited
 from relstore.files.grid import without_blank_rows
 from relstore.files.source import Part, Source, listed
 from relstore.files.text import clean_name, clean_text, id_text, name_key
+from relstore.limits import require_memory
 
+_BYTES_PER_TEXT_BYTE, _BYTES_PER_CELL = 4.0, 30.0  # of memory, at the peak of an ingest
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats are known by their first bytes, since standard input has no file name.
 _TYPED_FORMATS: dict[bytes, tuple[str, Callable[[io.BytesIO], pl.DataFrame]]] = {
@@ -71,6 +73,7 @@ def _read_file(path: str, encoding: str | None, sheet: str | None) -> Source:
     for start, (kind, reader) in _TYPED_FORMATS.items():
         if data.startswith(start):
             return _read_typed(data, kind, reader, label)
+    _require_room(_BYTES_PER_TEXT_BYTE * len(data), label)
     data = as_utf8(data, encoding, label)
     opening = b"".join(data[:200].split())
     if opening.startswith(b'{"'):
@@ -80,8 +83,20 @@ def _read_file(path: str, encoding: str | None, sheet: str | None) -> Source:
     return read_delimited(data, label)
 
 
+def _require_room(needed: float, label: str) -> None:
+    way_out = (
+        "Keep only the rows and columns that you need, or solve a folder of Parquet files with --scheduler."
+    )
+    require_memory(needed, f"Reading {label}", way_out)
+
+
 def _contents(path: str, label: str) -> bytes:
     try:
+        if path != "-":
+            is_text = Path(path).suffix.lower() in (".csv", ".tsv", ".txt")
+            _require_room(
+                Path(path).expanduser().stat().st_size * (_BYTES_PER_TEXT_BYTE if is_text else 2), label
+            )
         data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {label}: {error.strerror}. Check the path.") from None
@@ -93,6 +108,11 @@ def _contents(path: str, label: str) -> bytes:
 
 def _read_typed(data: bytes, kind: str, reader: Callable[[io.BytesIO], pl.DataFrame], label: str) -> Source:
     try:
+        if kind == "Parquet":
+            rows = pl.scan_parquet(io.BytesIO(data))
+            _require_room(
+                _BYTES_PER_CELL * rows.select(pl.len()).collect().item() * len(rows.collect_schema()), label
+            )
         frame = reader(io.BytesIO(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]

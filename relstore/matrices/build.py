@@ -48,7 +48,7 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
                 f"Every value in {relation.name!r} is 0 or absent, so there is nothing to compare."
             )
     inputs = Inputs(network, ids, None, {n: t.layout for n, t in tables.items()}, tuple(tables), tuple(notes))
-    return _with_links(inputs, *links) if links else inputs
+    return _with_links(inputs, *links, filtered=bool(options.where or options.min_ties)) if links else inputs
 
 
 def _check_kinds(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> None:
@@ -120,7 +120,7 @@ def _one_mode(name: str, table: Table) -> tuple[Network, dict[str, Ids]]:
     return network, dict.fromkeys(modes if table.directed else modes[:1], ids)
 
 
-def _with_links(inputs: Inputs, name: str, table: Table) -> Inputs:
+def _with_links(inputs: Inputs, name: str, table: Table, *, filtered: bool) -> Inputs:
     mode = table.modes[0] if table.modes[0] in inputs.ids else next(iter(inputs.ids))
     if table.modes[0] not in (mode, "object"):
         raise OptionError(
@@ -143,7 +143,12 @@ def _with_links(inputs: Inputs, name: str, table: Table) -> Inputs:
     ids = known.followed_by(linked.take(extra))
     matrix = _link_matrix(name, table, rows[sources], rows[targets], len(ids))
     notes = inputs.notes
-    if len(extra):
+    if len(extra) and filtered:  # the links must not bring back what the user left out
+        ids, matrix = known, matrix[: len(known), : len(known)]
+        notes += (
+            f"Left out the links of {counted(len(extra), 'id')} in {name!r} that the filters did not keep.",
+        )
+    elif len(extra):
         examples = a_few(linked.text.gather(extra[:5]).to_list(), total=len(extra))
         notes += (
             f"{counted(len(extra), 'id')} in {name!r} had no ties, and stayed in with no content: {examples}.",

@@ -15,7 +15,7 @@ import polars as pl
 
 from relstore.charts.entities import Entities, shown
 from relstore.errors import OptionError
-from relstore.exports import replacing
+from relstore.files.replacing import replacing
 from relstore.report.sections import Sections
 from relstore.results.result import Result
 

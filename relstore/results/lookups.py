@@ -11,16 +11,21 @@ from relstore.results.result import Result
 from relstore.spaces.vectors import Vectors
 
 
+def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
+    """values[rows]. Unlike `gather` this is elementwise, so it streams, and a single id gives a single value."""
+    return pl.lit(values.implode()).first().list.get(rows)
+
+
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
     pairs = pl.struct(a=ids.row_expr(left), b=ids.row_expr(right))
     if isinstance(space, Vectors):
         # An eager query works an expression out each time that it is named, so each step is named once.
-        a, b, vectors = pl.field("a"), pl.field("b"), pl.lit(frames.vector_column(space))
-        dot = vectors.gather(a).arr.dot(vectors.gather(b)).cast(pl.Float64)
+        a, b, vectors = pl.field("a"), pl.field("b"), frames.vector_column(space)
+        dot = at(vectors, a).arr.dot(at(vectors, b)).cast(pl.Float64)
         if space.parts is not None:
-            parts = pl.lit(pl.Series(space.parts))
-            dot = dot.clip(upper_bound=(parts.gather(a) == parts.gather(b)).cast(pl.Float64))
+            parts = pl.Series(space.parts)
+            dot = dot.clip(upper_bound=(at(parts, a) == at(parts, b)).cast(pl.Float64))
         certain = {frames.CERTAIN: 1.0, -frames.CERTAIN: -1.0}
         dot = dot.clip(-frames.CERTAIN, frames.CERTAIN).replace(certain)
         answer = pairs.struct.with_fields(dot=dot).struct.field("dot")

@@ -28,6 +28,7 @@ from relstore.spaces.hybrid import Hybrid
 from relstore.spaces.vectors import Vectors
 from relstore.tables import Layout, tidy
 from relstore.tables.keywords import layout_of
+from relstore.tables.layout import Columns
 from relstore.text import a_few
 
 NewTies = pl.DataFrame | pl.LazyFrame | Mapping[str, pl.DataFrame | pl.LazyFrame]
@@ -94,6 +95,8 @@ def _read(
             source = from_frame(given[relation.name], "the new ties")
             own = inputs.layouts.get(relation.name, Layout())
             frame = tidy(source, _layout(source, own, layout, run.ties.one_mode)).frame
+            if len(run.modes) == 1:
+                frame = _new_nodes_first(frame, inputs.ids[mode])
             tables[relation.name] = (
                 frame.get_columns() if relation.row_mode == mode else [frame[:, i] for i in (1, 0, 2)]
             )
@@ -125,17 +128,25 @@ def _read(
     return ids, rows, unknown
 
 
+def _new_nodes_first(links: pl.DataFrame, known: Ids) -> pl.DataFrame:
+    """Undirected links, turned so that a new node is the source, whichever end it was given as."""
+    source, target = pl.col("source"), pl.col("target")
+    turn = known.row_expr(source).is_not_null() & known.row_expr(target).is_null()
+    turned = links.filter(turn).select(source=target, target=source, weight="weight")
+    return pl.concat([links.filter(~turn), turned], how="vertical_relaxed").unique()
+
+
 def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: bool) -> Layout:
     """The layout of the solved table, unless the new rows have the standard names or are given others."""
-    standard = {"source", "target"} if one_mode else {"object", "setting"}
-    named = {
-        name
-        for option in (own.object, own.source)
-        if option
-        for name in ([option] if isinstance(option, str) else option)
-    }
-    if standard <= set(source.frame.columns) and not named <= set(source.frame.columns):
+
+    def lacks(option: Columns) -> bool:
+        return not set([option] if isinstance(option, str) else option or ()) <= set(source.frame.columns)
+
+    standard = ("source", "target") if one_mode else ("object", "setting")
+    if not lacks(standard) and (own.wide or lacks(own.object) or lacks(own.source)):
         own = Layout()
+    if lacks(own.value) or lacks(own.weight):  # every value is then 1, as in any table without that column
+        own = replace(own, value=None, weight=None, recode=None)
     if one_mode:
         own = replace(own, directed=True)  # each row is a tie of its source
     return layout_of({**vars(own), "where": None, **given})

@@ -104,7 +104,15 @@ class Run:
         check_method(method, self.options, self.ties, modes, self.links)
         found = group_modes(self.spaces, modes, self.network, method, clusters, seed)
         qualities = {mode: quality for mode, quality in self.known_qualities.items() if mode not in found}
-        run = replace(self, clusterings={**self.clusterings, **found}, known_qualities=qualities)
+        # The options describe the first mode's clusters.
+        options = (
+            replace(self.options, method=method, clusters=clusters)
+            if self.modes[0] in found
+            else self.options
+        )
+        run = replace(
+            self, options=options, clusterings={**self.clusterings, **found}, known_qualities=qualities
+        )
         run.__dict__.update(contents=self.contents, spaces=self.spaces, components=self.components)
         return run
 

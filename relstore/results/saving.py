@@ -90,6 +90,8 @@ def save(connection: Connection, result: Result) -> None:
 
 
 def save_clusters(connection: Connection, run: Run, run_id: int) -> None:
+    parameters = json.dumps(run.options.as_dict())
+    connection.execute(f"update _relstore_runs set parameters = ? where run_id = {run_id}", [parameters])
     for mode, mode_id in mode_ids(connection, run_id).items():
         clustering = run.clusterings[mode]
         connection.execute(

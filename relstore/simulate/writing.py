@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from relstore.errors import OptionError, StoreError
-from relstore.exports import replacing
+from relstore.files.replacing import replacing
 from relstore.simulate.models import Simulation
 from relstore.text import a_few
 

@@ -50,7 +50,8 @@ def solve_limit(
     components = np.concatenate([network.components[mode] for mode in sweep.held])
     # Without one dominant part the limit is not unique, and only the exact start gives the one from S = I.
     fragmented = np.mean(components[network.ties_of(list(sweep.held)) > 0] == 0) < 0.9
-    width = exact if exact <= _CHEAP_EXACT_WIDTH or (fragmented and affordable) else _THIN_WIDTH
+    cheap = exact <= _THIN_WIDTH or (exact <= _CHEAP_EXACT_WIDTH and _memory(network, exact) < 1e9)
+    width = exact if cheap or (fragmented and affordable) else _THIN_WIDTH
     require_memory(_memory(network, width), "This solve", "Leave out rare entities with --min-ties.")
     while True:
         with single_threaded_blas(width <= _WIDEST_THIN):

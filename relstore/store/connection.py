@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import time
@@ -15,7 +16,6 @@ import polars as pl
 
 from relstore.arrow import ArrowStream
 from relstore.errors import StoreError, StoreLockedError
-from relstore.progress import Progress, silent
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -53,14 +53,12 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int)
 
 
 @contextmanager
-def transaction(
-    path: Path, *, write: bool, wait: float | None = None, progress: Progress = silent
-) -> Iterator[Connection]:
+def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterator[Connection]:
     if not path.is_file():
         raise StoreError(
             f"There is no store at {str(path)!r}. Ingest a file first, or name another with --db."
         )
-    connection = _connect(path, write, wait, progress)
+    connection = _connect(path, write, LOCK_WAIT if wait is None else wait)
     try:
         connection.execute("set enable_progress_bar = false")
         connection.execute("begin" if write else "begin transaction read only")
@@ -82,28 +80,50 @@ def transaction(
             connection.close()
 
 
+def refuse_own_connection(path: Path) -> None:
+    """Fail before the work, not after it, if this program's own connection would stop the write."""
+    with suppress(duckdb.Error):  # another process may well let go in time
+        _open(path, write=True).close()
+
+
 def reason(error: Exception) -> str:
     return str(error).removeprefix("got external error: ").strip()
 
 
-def _connect(path: Path, write: bool, wait: float | None, progress: Progress) -> Connection:
-    deadline = time.monotonic() + (LOCK_WAIT if wait is None else wait)
+def _connect(path: Path, write: bool, wait: float) -> Connection:
+    began, told = time.monotonic(), False
     while True:
         try:
             return _open(path, write)
-        except (duckdb.ConnectionException, duckdb.ResourceInUseException):
-            holder = f"another connection in this process (PID {os.getpid()})"
+        except duckdb.ConnectionException:
+            holder = f"another thread of this process (PID {os.getpid()})"
         except duckdb.Error as error:
             if "Could not set lock" not in str(error) and "already open in" not in str(error):
                 raise _unusable(path, error) from error
             found = _HOLDER.search(str(error))
             holder = (found.group(1) or found.group(2)) if found else "another process"
-        if time.monotonic() >= deadline:
+        waited = time.monotonic() - began
+        if waited >= wait:
             raise StoreLockedError(
                 f"{str(path)!r} is locked by {holder}. Close that connection, then try again."
             )
-        progress(f"Waiting for {holder} to release the store", None)
+        if waited >= LOCK_WAIT and not told:
+            logging.getLogger("relstore").warning(
+                f"The work is done. Waiting for {holder} to close the store."
+            )
+            told = True
         time.sleep(0.1)
+
+
+def _shared(path: Path, write: bool) -> Connection:
+    """The program has the file open itself, so its database is shared, with its settings."""
+    for read_only in (False,) if write else (False, True):
+        with suppress(duckdb.ConnectionException, duckdb.ResourceInUseException):
+            return duckdb.connect(str(path), read_only=read_only)
+    raise StoreLockedError(
+        f"This program has {str(path)!r} open itself: read-only, attached, or with settings of its own. "
+        "Close that connection, or open it with a plain duckdb.connect(path)."
+    )
 
 
 def _open(path: Path, write: bool) -> Connection:
@@ -111,13 +131,7 @@ def _open(path: Path, write: bool) -> Connection:
         # The prefix stops DuckDB from opening a CSV file, or fetching an extension for SQLite.
         connection = duckdb.connect(f"duckdb:{path}", read_only=not write)
     except duckdb.ResourceInUseException:
-        # The program has the file open itself, so its database is shared, with its settings.
-        try:
-            return duckdb.connect(str(path))
-        except duckdb.ConnectionException:
-            if write:
-                raise
-            return duckdb.connect(str(path), read_only=True)
+        return _shared(path, write)
     connection.execute("set autoinstall_known_extensions = false")
     # On ids, FSST is as small as a dictionary, and two to three times as fast to write and to read.
     connection.execute("set disabled_compression_methods = 'dictionary,alprd'")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import duckdb
 import polars as pl
 
 from relstore.errors import InputError, OptionError
+from relstore.limits import require_memory
 from relstore.store import catalog
 from relstore.store.connection import Connection, fetch, quote, reason, scalar
 from relstore.text import a_few, counted, did_you_mean
@@ -23,9 +24,10 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
             return pl.DataFrame()
         if len(set(rows.columns)) < len(rows.columns):
             rows = rows.select("*")  # numbers the repeated names
+        rows = as_text(rows, lambda kind: "INTERVAL" in kind, "{}::varchar")  # Polars cannot take these
         # Sums of integers arrive as 128-bit decimals, which are of no use in a script.
         huge = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "HUGEINT"]
-        frame = pl.DataFrame(rows)
+        frame = _gathered(rows)
         fitting = [
             whole
             for name in huge
@@ -34,7 +36,7 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
         return frame.with_columns(fitting)
     except duckdb.InterruptException:
         raise
-    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+    except (duckdb.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         hint = (
             " Queries only read the store; change it with ingest, solve and drop."
             if "read-only" in str(error)
@@ -43,6 +45,31 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
         if "Could not convert string" in str(error):
             hint = "\nIds are text, so put them in quotes: id = '7'."
         raise InputError(f"The query failed. {reason(error)}{hint}") from None
+
+
+def as_text(
+    rows: duckdb.DuckDBPyRelation, wanted: Callable[[str], bool], form: str
+) -> duckdb.DuckDBPyRelation:
+    """`rows`, with `form` applied to each column whose type is `wanted`."""
+    names = [quote(name) for name, kind in zip(rows.columns, rows.types, strict=True) if wanted(str(kind))]
+    return (
+        rows.select(f"* replace ({', '.join(f'{form.format(name)} as {name}' for name in names)})")
+        if names
+        else rows
+    )
+
+
+def _gathered(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """A query can ask for all pairs of millions, so its rows are weighed as they come."""
+    stream = pl.scan_arrow_c_stream(rows)
+    batches, size = [pl.DataFrame(schema=stream.collect_schema())], 0.0
+    for batch in stream.collect_batches():
+        batches.append(batch)
+        size += batch.estimated_size() + 16 * batch.height * batch.width
+        require_memory(
+            4 * size, "This query, which has more rows still,", "Add a filter or a LIMIT, or use export."
+        )
+    return pl.concat(batches)
 
 
 def contents(connection: Connection) -> pl.DataFrame:
@@ -73,6 +100,14 @@ def contents(connection: Connection) -> pl.DataFrame:
             )
     schema = {"name": pl.String, "kind": pl.String, "rows": pl.Int64, "details": pl.String}
     return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def stale_note(connection: Connection, run: str | None) -> str | None:
+    names = catalog.run_names(connection)
+    run = run or ("default" if len(names) != 1 else names[0])
+    if run not in names or not scalar(connection, "select stale from runs where run = ?", [run]):
+        return None
+    return f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
 
 
 def modes_of(connection: Connection, run: str) -> list[str]:

@@ -11,12 +11,14 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError, StoreError
 from relstore.files import from_frame
+from relstore.limits import require_memory
 from relstore.store.catalog import Entry, own_tables, table_named, user_tables
-from relstore.store.connection import Connection, fetch, quote, reason
+from relstore.store.connection import Connection, fetch, quote, reason, scalar
 from relstore.tables import Table, filter_rows, tidy
 from relstore.tables.keywords import layout_of
 from relstore.text import a_few
 
+_BYTES_PER_ROW = 100.0
 _SUBQUERY = re.compile(r"\(\s*(select|from|with)\b", re.IGNORECASE)
 
 
@@ -73,6 +75,13 @@ def read_table(
     """`layout` names the columns of a table that relstore did not ingest."""
     name = table_named(connection, name)
     entry = own_tables(connection).get(name.lower())
+    if entry:
+        ties = scalar(connection, f"select count(*) from {quote(name)}")
+        require_memory(
+            _BYTES_PER_ROW * ties,
+            f"Solving the {ties:,} rows of {name!r}",
+            "Solve it on Dask, with --scheduler.",
+        )
     frame = _rows(connection, name, where)
     if entry is None:
         return name, tidy(from_frame(frame, f"the table {name!r}"), layout_of(layout))

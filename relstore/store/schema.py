@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -12,7 +13,6 @@ from pathlib import Path
 import duckdb
 
 from relstore.errors import StoreError
-from relstore.progress import Progress, silent
 from relstore.store.connection import Connection, reason, scalar, transaction
 from relstore.text import a_few
 
@@ -22,6 +22,8 @@ VIEWS = (
     "cluster_summary", "blocks", "merges", "profiles",
 )  # fmt: skip
 PRIVATE_PREFIX = "_relstore"
+# The file lock keeps other processes out, but threads would share it.
+_one_writer = threading.Lock()
 
 
 @contextmanager
@@ -33,15 +35,16 @@ def reading(path: Path) -> Iterator[Connection]:
 
 
 @contextmanager
-def writing(path: Path, wait: float | None = None, progress: Progress = silent) -> Iterator[Connection]:
+def writing(path: Path, wait: float | None = None) -> Iterator[Connection]:
     """Creates the store if need be, or adds relstore's tables and views to a user's own database."""
-    if not path.exists():
-        _create_file(path)
-    with transaction(path, write=True, wait=wait, progress=progress) as connection:
-        if not is_store(connection, path):
-            require_free_names(connection, path)
-            _install(connection)
-        yield connection
+    with _one_writer:
+        if not path.exists():
+            _create_file(path)
+        with transaction(path, write=True, wait=wait) as connection:
+            if not is_store(connection, path):
+                require_free_names(connection, path)
+                _install(connection)
+            yield connection
 
 
 def is_store(connection: Connection, path: Path | None = None) -> bool:
