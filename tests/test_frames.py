@@ -1,5 +1,6 @@
 """relstore.solve on frames, and the `rel` expressions."""
 
+import pickle
 import subprocess
 import sys
 from datetime import date, datetime, timedelta
@@ -188,6 +189,14 @@ def test_explain_names_the_similar_clubs_of_chess_players():
     parts = result.explain(0, 1)
     assert parts.row(0)[:5] == ("similar", "north", "south", 1, 1)
     assert_allclose(parts["contribution"], [0.868866, 0], atol=1e-4)
+
+
+def test_a_result_can_be_pickled_after_use(women):
+    result = relstore.solve(women)
+    before = women.select(pl.col("object").rel.neighbors(result))
+    assert_frame_equal(
+        women.select(pl.col("object").rel.neighbors(pickle.loads(pickle.dumps(result)))), before
+    )
 
 
 def test_a_result_prints_and_escapes():

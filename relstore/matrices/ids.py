@@ -27,6 +27,9 @@ class Ids:
     def __len__(self) -> int:
         return len(self.text)
 
+    def __reduce__(self) -> tuple[type[Ids], tuple[pl.Series, pl.Series]]:
+        return Ids, (self.values, self.text)  # without the hash table, which cannot be pickled
+
     def take(self, rows: Array) -> Ids:
         return Ids(self.values.gather(rows), self.text.gather(rows))
 
@@ -57,17 +60,15 @@ class Ids:
         return cast if id_text(cast).equals(self.text) else self.values
 
     @cached_property
-    def _lookup(self) -> pl.Series:
-        """An empty column of the ids as an Enum. Polars keeps an Enum's hash table only while a column has it."""
-        return pl.Series(dtype=pl.Enum(self.text))
+    def _as_enum(self) -> pl.DataTypeExpr:
+        """As an expression, because Polars builds the hash table of a plain Enum anew for every cast."""
+        return pl.Enum(self.text).to_dtype_expr()
 
     def row_expr(self, ids: pl.Expr) -> pl.Expr:
         """The row number of each id, or null."""
 
         def lookup(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-            return (
-                id_text_expr(ids, dtype).cast(self._lookup.dtype, strict=False).to_physical().cast(pl.Int32)
-            )
+            return id_text_expr(ids, dtype).cast(self._as_enum, strict=False).to_physical().cast(pl.Int32)
 
         return ids.pipe_with_dtype(lookup)
 

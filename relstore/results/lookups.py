@@ -11,15 +11,15 @@ from relstore.results.result import Result
 from relstore.spaces.vectors import Vectors
 
 
-def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
-    """values[rows]. Unlike `gather` this is elementwise, so it streams, and a single id gives a single value."""
-    return pl.lit(values.implode()).first().list.get(rows)
+def at(values: pl.Series, rows: pl.Expr, single: bool = False) -> pl.Expr:
+    """values[rows]. A single id, such as a literal or a group's first, gives a single value."""
+    return pl.lit(values).get(rows) if single else pl.lit(values).gather(rows)
 
 
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
     pairs = pl.struct(a=ids.row_expr(left), b=ids.row_expr(right))
-    if isinstance(space, Vectors):
+    if isinstance(space, Vectors) and not (left.meta.is_scalar() and right.meta.is_scalar()):
         # An eager query works an expression out each time that it is named, so each step is named once.
         a, b, vectors = pl.field("a"), pl.field("b"), frames.vector_column(space)
         dot = at(vectors, a).arr.dot(at(vectors, b)).cast(pl.Float64)
