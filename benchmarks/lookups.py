@@ -26,6 +26,7 @@ def run(scratch: Path, data: Path | None) -> None:
         return seconds(lambda: connection.execute(sql).fetchall(), 9)
 
     hand, scored = seconds(by_hand, 3), pl.col("a").rel.similarity("b", result)
+    first = seconds(lambda: pairs.select(scored))
     one, best = ids[len(ids) // 2], "order by 2 desc limit 10"
     with duckdb.connect(store, read_only=True) as connection:
         scan = in_sql(
@@ -35,7 +36,8 @@ def run(scratch: Path, data: Path | None) -> None:
         nearest = in_sql(f"select * from neighbors where id = '{one}'")
     lookup = "`replace_strict`, then NumPy"
     compared = [
-        ("1M pairs by `rel.similarity`", seconds(lambda: pairs.select(scored), 3), lookup, hand),
+        ("1M pairs by `rel.similarity`, first use of a result", first, lookup, hand),
+        ("The same, from then on", seconds(lambda: pairs.select(scored), 3), lookup, hand),
         (
             "The same, streaming",
             seconds(lambda: pairs.lazy().select(scored).collect(engine="streaming"), 3),

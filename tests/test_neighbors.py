@@ -65,7 +65,7 @@ def test_exact_searches_find_the_nearest(size, width, parts):
 @pytest.mark.parametrize(
     "options",
     [
-        {"rounds": 2, "dimensions": 30},
+        {"rounds": 2, "dimensions": 50},
         {"measure": "cosine"},
         {"measure": "pearson"},
         {"measure": "jaccard"},

@@ -58,7 +58,7 @@ def _weights(
     "--max-rounds", metavar="N", type=int, help="Give up on the limit after N rounds. Default: 3000."
 )
 @click.option(
-    "--dimensions", metavar="D", type=int, help="Width of an early round or of LSA. Default: exact, or 100."
+    "--dimensions", metavar="D", type=int, help="Width of an early round (exact, or 80) or of LSA (100)."
 )
 @click.option(
     "--links", metavar="TABLE", shell_complete=completing("links", "other"), help="Links between the objects."

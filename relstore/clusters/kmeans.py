@@ -12,7 +12,7 @@ from relstore.spaces.base import Space
 from relstore.spaces.hybrid import Hybrid
 
 _LEAST_SAMPLE, _MOST_SAMPLE = 1500, 8000
-_BATCH_CELLS = 8_000_000
+_BATCH_CELLS = 1_600_000
 
 
 class KMeans(Method):

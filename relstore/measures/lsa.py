@@ -13,14 +13,15 @@ from relstore.options import Options
 from relstore.progress import Progress
 from relstore.solver.blocks import BlocksFactory, even_blocks
 from relstore.solver.eigen import leading_eigenvectors
-from relstore.solver.rounds import DEFAULT_DIMENSIONS
 from relstore.spaces.vectors import Vectors
 from relstore.threads import in_threads, single_threaded_blas
+
+_DEFAULT_DIMENSIONS = 100
 
 
 class Lsa(Measure):
     def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
-        dimensions = options.dimensions or DEFAULT_DIMENSIONS
+        dimensions = options.dimensions or _DEFAULT_DIMENSIONS
         sizes = sorted(network.sizes.values())
         require_memory(
             24.0 * min(dimensions, sum(sizes[:-1])) * sum(sizes),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ Search = Callable[[Array], Found]
 # From queries, and a few candidates for each padded with -1, to the best of them.
 Rescore = Callable[[Array, Array], Found]
 
+_HALVED_FROM = 48
 _MOST_PROBED = 0.15  # of the cells: beyond that, a scan of everyone is quicker
 
 
@@ -54,9 +56,9 @@ def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Re
     from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
     size, width = right.shape
-    cells = max(int(2 * size**0.5), 1)
+    cells, metric = max(int(3 * size**0.5), 1), faiss.METRIC_INNER_PRODUCT
     # Faiss only scans the cells. NumPy's BLAS makes and picks them several times faster than the one in its wheel.
-    sample = right[sample_rows(size, 32 * cells, seed)]
+    sample = right[sample_rows(size, 20 * cells, seed)]
     centres = unit_rows(sample[sample_rows(len(sample), cells, seed)])
 
     def nearest_cell(rows: Array) -> Array:
@@ -67,17 +69,27 @@ def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Re
         centres = unit_rows(membership(nearest_cell(sample), cells).T @ sample)
     quantizer, homes = faiss.IndexFlatIP(width), nearest_cell(right)
     quantizer.add(centres)
-    index = faiss.IndexIVFFlat(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
-    add_preassigned(index, right, homes)
 
-    def search(probes: int, queries: Array) -> Found:
+    def search(index: Any, probes: int, queries: Array) -> Found:
         faiss.omp_set_num_threads(1)  # for this thread: the batches already run on all cores
         index.nprobe, rows = probes, left[queries]
         probed = np.ascontiguousarray(best_columns(rows @ centres.T, probes))
         return rescore(queries, search_preassigned(index, rows, count + 1, probed)[1])
 
-    steps = np.unique(np.geomspace(1, max(cells * _MOST_PROBED, 2), 28).astype(int)).tolist()
-    return Index([partial(search, probes) for probes in steps], np.argsort(homes, kind="stable"))
+    def searches() -> Iterator[Search]:
+        # Long vectors scan faster in half precision, which serves unless neighbours are all but equal.
+        for halved in (True, False) if width >= _HALVED_FROM else (False,):
+            if halved:
+                kind = faiss.ScalarQuantizer.QT_fp16
+                index: Any = faiss.IndexIVFScalarQuantizer(quantizer, width, cells, kind, metric, False)
+                index.train(sample[:1])  # there is nothing to learn
+            else:
+                index = faiss.IndexIVFFlat(quantizer, width, cells, metric)
+            add_preassigned(index, right, homes)
+            for probes in np.unique(np.geomspace(1, max(cells * _MOST_PROBED, 2), 28).astype(int)).tolist():
+                yield partial(search, index, probes)
+
+    return Index(searches(), np.argsort(homes, kind="stable"))
 
 
 def inverted_lists(

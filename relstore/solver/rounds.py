@@ -12,7 +12,7 @@ from relstore.solver.blocks import BlocksFactory
 from relstore.solver.start import EXACT_UP_TO, exact_widths, start
 from relstore.solver.sweep import Solution, Sweep
 
-DEFAULT_DIMENSIONS = 100
+_DEFAULT_DIMENSIONS = 80
 _SKETCH_WIDTH = 32
 _COMPARED = 300
 _FEW_TIES = 500_000  # below this, more precise leading directions cost next to nothing
@@ -30,11 +30,11 @@ def solve_rounds(
     sweep = Sweep(network, network.modes[0], blocks)
     widths = exact_widths(sweep)
     exact = sum(widths.values())
-    width = min(exact, dimensions or (exact if max(widths.values()) <= EXACT_UP_TO else DEFAULT_DIMENSIONS))
+    width = min(exact, dimensions or (exact if max(widths.values()) <= EXACT_UP_TO else _DEFAULT_DIMENSIONS))
     require_memory(
         4.0 * np.dtype(sweep.dtype).itemsize * width * sum(network.sizes.values()),
         f"Round {rounds} in {width:,} dimensions",
-        f"Pass --dimensions {min(DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
+        f"Pass --dimensions {min(_DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
     )
     progress("Starting", None)
     first = start(sweep, width, seed, iterations=8 if network.ties(sweep.streamed).sum() < _FEW_TIES else 3)
