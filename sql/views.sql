@@ -58,7 +58,13 @@ join _relstore_entities e using (mode_id)
 where m.form = 'vectors';
 
 create view similarities as
-select run, mode, a, b, case when apart and dot > 0 then 0 else _relstore_bounded(dot) end as similarity
+select
+    run, mode, a, b,
+    case
+        when apart is null and abs(dot) < 0.9999::float then dot  -- nearly every row, so it is settled first
+        when apart and dot > 0 then 0
+        else _relstore_bounded(dot)::float
+    end::double as similarity
 from (
     select
         m.run, m.mode, a.id as a, b.id as b,

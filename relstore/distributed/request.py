@@ -31,4 +31,6 @@ def check_request(options: Options, layout: Mapping[str, Any], has_links: bool) 
         if name not in _LAYOUT:
             refuse(f"--{name}")
     if find_spec("distributed") is None:
-        raise RelstoreError("--scheduler needs Dask. Install it with: pip install 'relstore[dask]'")
+        raise RelstoreError(
+            "--scheduler needs Dask. Install relstore's extra `dask`, or: pip install distributed"
+        )
