@@ -59,6 +59,14 @@ def test_noise_is_said_to_have_no_clear_groups(shape):
     assert "No clear groups in mode object" in repr(relstore.solve(long(planted(1, *shape, inside=0.3)[0])))
 
 
+@pytest.mark.parametrize("options", [{"rounds": 2}, {"measure": "cosine"}])
+def test_faint_groups_are_told_from_noise(options):
+    noise, faint = (
+        relstore.solve(long(planted(k, 200, 300, 0.3, 0.2)[0]), clusters=2, **options) for k in (1, 2)
+    )
+    assert "No clear groups in mode object" in repr(noise) and "No clear groups" not in repr(faint)
+
+
 @pytest.mark.parametrize("method", ["average", "ward"])
 @pytest.mark.parametrize("size", [60, 1200])
 def test_trees_agree_with_scipy(method, size):

@@ -99,16 +99,22 @@ def _cluster_silhouettes(space: Space, labels: Array, sizes: Array) -> Array:
     return np.bincount(labels[sample], each) / np.bincount(labels[sample])
 
 
-def doubt(quality: Quality, network: Network, mode: str, labels: Array, links_used: bool) -> str | None:
-    """Why these clusters may be an arbitrary cut, if they may."""
+def doubt(
+    quality: Quality, network: Network, mode: str, labels: Array, links_used: bool, limit: bool
+) -> str | None:
+    """A sentence on why these clusters deserve care, if they do."""
     silhouette = quality.silhouette
     if silhouette is None or np.isnan(silhouette):
         return None
-    if silhouette < _WEAK_SILHOUETTE:
-        return f"the silhouette is only {silhouette:.2f}"
-    if not links_used and _like_noise(network, mode, labels[: network.sizes[mode]]):
-        return "their ties differ no more than those of a random table"
-    return None
+    weak, low = silhouette < _WEAK_SILHOUETTE, f"the silhouette is only {silhouette:.2f}"
+    # In many dimensions even real groups have a low silhouette, so there the ties have to confirm it.
+    if weak and limit:
+        why = low
+    elif (weak or not links_used) and _like_noise(network, mode, labels[: network.sizes[mode]]):
+        why = "their ties differ no more than those of a random table"
+    else:
+        return f"The groups in mode {mode} overlap: {low}, so their borders are uncertain." if weak else None
+    return f"No clear groups in mode {mode}: {why}. These clusters may be an arbitrary cut."
 
 
 def _like_noise(network: Network, mode: str, labels: Array) -> bool:

@@ -97,12 +97,12 @@ def groups(run: Run, mode: str) -> Iterator[str]:
     if clustering.asked and clustering.count < clustering.asked:
         yield f"Mode {mode} has only {clustering.count} distinct groups, not the {clustering.asked} asked for."
     try:
-        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode))
+        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode), run.options.is_limit)
     except TiesNotKeptError:
         yield f"The run keeps no ties, so these new clusters of mode {mode} were not checked against noise."
         return
     if why:
-        yield f"No clear groups in mode {mode}: {why}. These clusters may be an arbitrary cut."
+        yield why
 
 
 def _undefined(inputs: Inputs, run: Run, mode: str) -> Iterator[str]:
