@@ -19,6 +19,7 @@ Search = Callable[[Array], Found]
 Rescore = Callable[[Array, Array], Found]
 
 _HALVED_FROM = 48
+_LANES = 8  # without AVX-512, Faiss scans half precision ten times slower unless this divides the width
 _MOST_PROBED = 0.15  # of the cells: beyond that, a scan of everyone is quicker
 
 
@@ -55,6 +56,10 @@ def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Re
     import faiss
     from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
+    if missing := -right.shape[1] % _LANES:
+        padding, same = ((0, 0), (0, missing)), left is right
+        right = np.pad(right, padding)
+        left = right if same else np.pad(left, padding)
     size, width = right.shape
     cells, metric = max(int(3 * size**0.5), 1), faiss.METRIC_INNER_PRODUCT
     # Faiss only scans the cells. NumPy's BLAS makes and picks them several times faster than the one in its wheel.
