@@ -16,6 +16,8 @@ BLOCK_CELLS = 1 << 20
 
 
 def row_dots(left: Array, right: Array) -> Array:
+    if left.shape[1] <= 4:  # einsum pays for each row as much as for a dozen columns
+        return (left * right) @ np.ones(left.shape[1], left.dtype)
     return np.einsum("ij,ij->i", left, right)
 
 
@@ -70,7 +72,7 @@ def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
 
 def with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
     """The same pattern with other values. The index arrays are shared, not copied."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def membership(labels: Array, groups: int, dtype: Any = np.float32) -> sparse.csr_array:

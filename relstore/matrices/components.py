@@ -5,29 +5,31 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array, with_values
+from relstore.arrays import Array
 
 _MOST_FLOOD_STEPS = 8
 
 
-def components_of(graph: sparse.csr_array) -> Array:
-    """A label for each node of a square matrix, whose entries join nodes in both directions.
+def components_of(pattern: sparse.csr_array) -> Array:
+    """A label for each node of a square matrix, whose positive entries join nodes in both directions.
 
     Most tables are one large part and a few crumbs. Flooding finds the large part with a few products,
     several times faster than the general search, which then has only the crumbs to do.
     """
-    pattern = with_values(graph, np.ones(graph.nnz, np.float32))
-    reached = np.zeros(graph.shape[0], np.bool_)
-    reached[np.diff(graph.indptr).argmax()] = True
+    hub = np.diff(pattern.indptr).argmax()
+    reached = np.zeros(pattern.shape[0], np.bool_)
+    reached[hub] = reached[pattern.indices[pattern.indptr[hub] : pattern.indptr[hub + 1]]] = True
     for _ in range(_MOST_FLOOD_STEPS):
         before = np.count_nonzero(reached)
-        reached |= pattern.T @ reached.astype(np.float32) > 0
         reached |= pattern @ reached.astype(np.float32) > 0
+        reached |= pattern.T @ reached.astype(np.float32) > 0
         if np.count_nonzero(reached) in (before, len(reached)):
             break
     else:
         reached[:] = False
     labels, rest = np.zeros(len(reached), np.int32), np.flatnonzero(~reached)
+    if not len(rest):
+        return labels
     crumbs = pattern[rest][:, rest]
     if crumbs.nnz:
         from scipy.sparse.csgraph import connected_components

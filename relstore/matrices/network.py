@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,7 @@ from scipy import sparse
 from relstore.arrays import Array
 from relstore.matrices.components import components_of, largest_first
 from relstore.matrices.relation import Margin, Relation
+from relstore.threads import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,12 @@ class Network:
         relations = self.touching(mode)
         return relations[0].margin(mode) if len(relations) == 1 else Margin.of(self.rows_of(mode))
 
+    def survey(self) -> None:
+        """Work out the margins and components on all cores, ahead of their first use."""
+        margins = [partial(r.margin, mode) for r in self.relations for mode in (r.column_mode, r.row_mode)]
+        jobs: list[Callable[[], object]] = [lambda: self.components, *margins]
+        list(in_threads(lambda job: job(), jobs))
+
     @cached_property
     def components(self) -> dict[str, Array]:
         """The connected part of each entity, numbered from 0, largest first."""
@@ -104,6 +112,7 @@ class Links:
 
 
 def _placed(matrix: sparse.csr_array, row: int, column: int, total: int) -> sparse.csr_array:
-    """`matrix` as a block of a square graph over all entities."""
+    """The pattern of `matrix`, as a block of a square graph over all entities."""
     starts = np.pad(matrix.indptr, (row, total - row - matrix.shape[0]), mode="edge")
-    return sparse.csr_array((matrix.data, matrix.indices + int(column), starts), shape=(total, total))
+    ones = np.ones(matrix.nnz, np.float32)
+    return sparse.csr_array((ones, matrix.indices + int(column), starts), shape=(total, total))

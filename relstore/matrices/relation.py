@@ -27,26 +27,27 @@ class Margin:
         return self.spread > 0
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> Margin:
-        width, values, starts = matrix.shape[1], matrix.data, matrix.indptr
-        ties = np.diff(starts)
-        filled = np.flatnonzero(ties)
+    def of(cls, matrix: sparse.csr_array | sparse.csc_array) -> Margin:
+        (height, width), values = matrix.shape, matrix.data
+        by_row = matrix.format == "csr"
+        ties = np.diff(matrix.indptr) if by_row else np.bincount(matrix.indices, minlength=height)
 
-        def per_row(combine: np.ufunc, cells: Array) -> Array:
-            result = np.zeros(len(ties))
-            result[filled] = combine.reduceat(cells, starts[filled]) if len(filled) else 0
-            return result
+        def summed(cells: Array) -> Array:
+            return with_values(matrix, cells) @ np.ones(width)
 
-        sums = per_row(np.add, values)
-        absolute_sums = sums if values.min(initial=0) >= 0 else per_row(np.add, np.abs(values))
-        squares = per_row(np.add, values * values)
+        # Memberships and votes have values of one size, so counting them is enough.
+        first = values[0] if len(values) else 0.0
+        equal = np.count_nonzero(values == first)
+        sums = ties * first if equal == len(values) else summed(values)
+        if equal == len(values) or equal + np.count_nonzero(values == -first) == len(values):
+            absolute_sums, squares = ties * abs(first), ties * first**2
+        else:
+            absolute_sums, squares = summed(np.abs(values)), summed(values * values)
         variance = squares - sums * sums / width
         # Nearly full rows can lose their variance to cancellation, so they are centred first.
-        for row in np.flatnonzero(variance < 1e-6 * squares):
-            cells = values[starts[row] : starts[row + 1]]
-            mean = sums[row] / width
-            constant = len(cells) == width and cells.min() == cells.max()
-            variance[row] = 0 if constant else np.sum((cells - mean) ** 2) + (width - len(cells)) * mean**2
+        if len(flat := np.flatnonzero(variance < 1e-6 * squares)):
+            rows = matrix[flat].toarray()
+            variance[flat] = rows.var(axis=1) * width * (np.ptp(rows, axis=1) > 0)
         return cls(width, ties, sums, absolute_sums, squares, np.sqrt(variance))
 
 
@@ -92,5 +93,5 @@ class Relation:
 
     def margin(self, mode: str) -> Margin:
         if mode not in self._margins:
-            self._margins[mode] = Margin.of(self.rows_of(mode))
+            self._margins[mode] = Margin.of(self.matrix if mode == self.row_mode else self.matrix.T)
         return self._margins[mode]

@@ -8,6 +8,7 @@ the run. Both are measured on similarities, which do not see the rotation of the
 from __future__ import annotations
 
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Distance:
         self._disconnected = bool(self._apart.any())
         self._history = deque([self._similarities(state)])
         self._reaches: deque[float] = deque(maxlen=10)
+        self._steps: deque[float] = deque(maxlen=4)
         self._rounds = 0
         # Each is a pair: within connected parts, and over all pairs.
         self.step = self.estimate = np.array([2.0, 2.0])
@@ -44,6 +46,13 @@ class Distance:
         if reach is None or self.estimate[0] <= self._tolerance:  # otherwise the step decides nothing
             self.step = self._gap(self._history[-1] if reach is None else self._similarities(output), before)
             self.estimate = np.maximum(self.estimate, self.step * max(self._reaches, default=1))
+            self._steps.append(max(float(self.step[0]), 1e-30))
+
+    @property
+    def contracting(self) -> bool:
+        """Whether plain steps shrink quickly and by one ratio, as they do close to a fixed point."""
+        ratios = [after / before for before, after in pairwise(self._steps)]
+        return len(ratios) == 3 and max(ratios) < min(0.75, 1.05 * min(ratios))
 
     @property
     def informed(self) -> bool:

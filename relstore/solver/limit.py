@@ -40,6 +40,7 @@ class _Attempt:
 def solve_limit(
     network: Network, *, seed: int, max_rounds: int, blocks: BlocksFactory, progress: Progress
 ) -> Solution:
+    network.survey()
     first = Sweep(network, network.modes[0], blocks)
     sweep, sizes = first, list(network.sizes.values())
     # Hold the smaller side, unless the ties so outnumber the settings that holding those costs nothing.
@@ -106,7 +107,8 @@ def _iterate(
         if distance.informed and within <= TOLERANCE and (overall <= TOLERANCE or rounds >= patience):
             break
         if anderson is None:
-            settled = distance.step[0] < _ACCELERATE_BELOW and (distance.step[1] < 1e-7 or rounds >= patience)
+            small = distance.step[0] < _ACCELERATE_BELOW * (5 if distance.contracting else 1)
+            settled = small and (distance.step[1] < 1e-7 or rounds >= patience)
             if rounds > 2 and (settled or rounds >= patience + 200):
                 if used_up(0.2 / width):
                     return _Attempt(state, rounds, within, True)
@@ -115,7 +117,7 @@ def _iterate(
                 continue
         elif within < 3e-3 and rounds % 4 == 0 and used_up(0.02 / width):
             return _Attempt(state, rounds, within, True)
-        if rounds % 3 == 0:
+        if rounds % 3 == 0 or 3 < rounds < 12:  # most axes that die do so early
             axes = _living_axes(state).astype(np.float64 if rounds >= _FLOAT64_FROM_ROUND else state.dtype)
             if axes.shape[1] < state.shape[1] or axes.dtype != state.dtype:
                 state = state @ axes

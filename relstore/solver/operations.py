@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array, column_sums, reciprocal, row_lengths, unit_rows
+from relstore.arrays import Array, column_sums, dense, reciprocal, row_lengths, unit_rows
 from relstore.matrices.relation import Margin
 
 # From this share of filled cells, BLAS on a dense block beats the sparse product.
@@ -84,7 +84,8 @@ def firmness(lengths: Sequence[Array], scales: Sequence[Scales]) -> Array:
 
 
 def _half_round(block: Block, bases: Sequence[Array]) -> tuple[Array, list[Array]]:
-    terms = [part.matrix @ basis for part, basis in zip(block, bases, strict=True)]
+    # Unlike `@`, `dot` lets go of the GIL however small the result is.
+    terms = [part.matrix.dot(basis) for part, basis in zip(block, bases, strict=True)]
     return combine(terms, [part.scales for part in block])
 
 
@@ -102,7 +103,7 @@ def embed_some(block: Block, bases_and_stride: tuple[Sequence[Array], int]) -> l
 def relay(block: Block, bases: Sequence[Array]) -> list[Array]:
     """The block's share of the next half round: Mᵀ A for each relation, then the column sums of A."""
     vectors, _ = _half_round(block, bases)
-    return [*(part.matrix.T @ vectors for part in block), column_sums(vectors)]
+    return [*(part.matrix.T.dot(vectors) for part in block), column_sums(vectors)]
 
 
 def correlate(block: Block, directions: Sequence[Array | None]) -> list[Array]:
@@ -122,7 +123,7 @@ def correlate(block: Block, directions: Sequence[Array | None]) -> list[Array]:
 def standardized(block: Block, relation: int) -> list[Array]:
     """One relation's rows, centred and of length 1. Only for modes with few entities."""
     part = block[relation]
-    rows = (part.matrix if isinstance(part.matrix, np.ndarray) else part.matrix.toarray()).astype(np.float64)
+    rows = dense(part.matrix).astype(np.float64)
     rows -= rows.mean(axis=1, keepdims=True)
     rows *= reciprocal(part.scales.spread)[:, None]
     return [rows]

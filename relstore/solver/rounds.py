@@ -27,6 +27,7 @@ def solve_rounds(
     blocks: BlocksFactory,
     progress: Progress,
 ) -> Solution:
+    network.survey()
     sweep = Sweep(network, network.modes[0], blocks)
     widths = exact_widths(sweep)
     exact = sum(widths.values())

@@ -98,7 +98,7 @@ class Sweep:
         for mode in self.held:
             terms, scales = [], []
             for number, sums, scale in self._relayed[mode]:
-                relayed[number] -= np.outer(sums, mean)
+                relayed[number] -= sums[:, None].dot(mean[None])  # far faster than np.outer on thin arrays
                 terms.append(relayed[number])
                 scales.append(scale)
             for other, part in self.direct[mode]:
