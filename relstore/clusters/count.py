@@ -10,9 +10,11 @@ from relstore.clusters.quality import distances, silhouettes
 from relstore.spaces.base import Matrix, Space
 from relstore.spaces.vectors import Vectors
 
-# Beyond 12, a range is tried only if the best number so far is at the top of the one before.
+# Beyond 12, or once sharp groups are found, a range is tried only if the best number so far is at the top
+# of the one before.
 _RANGES = (range(2, 7), range(7, 13), range(13, 21), range(21, 31))
-_ALWAYS_TRIED = 12
+_USUALLY_TRIED = 12
+_SHARP = 0.9
 
 
 def choose_count(space: Space, seed: int) -> int:
@@ -30,10 +32,11 @@ def choose_count(space: Space, seed: int) -> int:
     seeds = np.empty((starts, 0), np.int64)
     for tried in _RANGES:
         counts = [count for count in tried if count < max(len(sample), 3)]
-        if not counts or (counts[0] > _ALWAYS_TRIED and best < counts[0] - 2):
+        settled = tried[0] > _USUALLY_TRIED or best_silhouette > _SHARP
+        if not counts or (settled and best < tried[0] - 2):
             break
         if counts[-1] > seeds.shape[1]:
-            seeds = spread_seeds(local, max(counts[-1], _ALWAYS_TRIED), starts, seed)
+            seeds = spread_seeds(local, max(counts[-1], _USUALLY_TRIED), starts, seed)
         first = [np.where(np.arange(counts[-1]) < count, seeds[:, : counts[-1]], -1) for count in counts]
         scores, totals = lloyd(
             nearest_mean(local), seeded(np.concatenate(first), len(sample)), local.defined, 12

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore.arrays import BLOCK_CELLS, Array, chunks
-from relstore.neighbors.scan import Found, allowed_block, best_columns, in_batches, scan
+from relstore.neighbors.scan import Found, allowed_block, in_batches, scan
 from relstore.progress import Progress, silent
 from relstore.spaces.base import Space
 from relstore.spaces.vectors import Vectors
@@ -20,6 +20,8 @@ SPARE = 4  # candidates beyond the wanted number, for entities outside crowds
 _CROWD = 128
 _GRID = 0.03  # vectors this close along every axis mostly agree to three decimals
 _HIGHEST_STEP = 1000
+_CORRELATION_STEPS = 1_000_000
+_BATCH_CELLS = BLOCK_CELLS // 8
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ def _steps(similarities: Array) -> Array:
 
 
 def _keys(steps: Array, correlations: Array) -> Array:
-    # Rounded, so that equal correlations stay equal whichever way they were summed.
-    return steps + np.round(correlations, 6).astype(np.float64) / 4
+    """Whole numbers, so that equal correlations stay equal whichever way they were summed."""
+    keys = np.maximum(steps, -2 * _HIGHEST_STEP).astype(np.int64)  # -inf has no whole number
+    keys *= 4 * _CORRELATION_STEPS
+    keys += np.rint(correlations * _CORRELATION_STEPS).astype(np.int32)
+    return keys
 
 
 def among_all(
@@ -69,11 +74,16 @@ def among_all(
 
 
 def _best_of_block(similarities: Array, correlations: Array, top: int) -> Found:
+    """With its column in the low bits of each key, the first id wins a full tie, and sorting the keys
+    themselves is several times faster than an argsort."""
+    bits = similarities.shape[1].bit_length()
     keys = _keys(_steps(similarities), correlations)
-    keys -= np.linspace(0, 1e-7, keys.shape[1])  # less than one step of a key: the first id wins a full tie
-    columns = best_columns(keys, top)
-    chosen = [np.take_along_axis(values, columns, 1) for values in (similarities, keys)]
-    return Found.best(columns, chosen[0], top, chosen[1])
+    keys *= -(1 << bits)
+    keys += np.arange(keys.shape[1])
+    if top < keys.shape[1]:
+        keys.partition(top, axis=1)
+    columns = np.sort(keys[:, :top], axis=1) & ((1 << bits) - 1)
+    return Found.ranked(columns, np.take_along_axis(similarities, columns, 1))
 
 
 def reordered(tie_break: TieBreak, queries: Array, candidates: Found, top: int) -> Found:
@@ -111,18 +121,25 @@ def settle_crowds(space: Vectors, tie_break: TieBreak, found: Found, progress: P
     if len(members):
         members = members[np.argsort(cells << 32 | tie_break.affinity()[members], kind="stable")]
 
-    def settle(part: slice) -> Array:
-        crowd = np.sort(
-            members[max(part.stop - size, 0) : part.stop] if part.stop - part.start < size else members[part]
+    def settle(batch: slice) -> Array:
+        ends = [batch.start + part.stop for part in chunks(batch.stop - batch.start, size)]
+        crowds = [np.sort(members[max(end - size, 0) : end]) for end in ends]
+        best = _best_of_block(
+            np.concatenate([allowed_block(space, crowd, crowd) for crowd in crowds]),
+            np.concatenate([tie_break.pearson.block(crowd, crowd) for crowd in crowds]),
+            top,
         )
-        best = _best_of_block(allowed_block(space, crowd, crowd), tie_break.pearson.block(crowd, crowd), top)
-        settled = (_steps(best.similarities[:, -1]) >= _HIGHEST_STEP) & np.isin(crowd, members[part])
-        found.put(crowd[settled], best.rows(settled).renumbered(crowd))
-        return crowd[settled]
+        everyone, width = np.concatenate(crowds), len(crowds[0])
+        settled = _steps(best.similarities[:, -1]) >= _HIGHEST_STEP
+        # The last crowd is filled up from the one before, whose members have had their turn.
+        settled[-width:] &= np.isin(crowds[-1], members[batch][(len(ends) - 1) * size :])
+        places = best.entities[settled] + np.flatnonzero(settled)[:, None] // width * width
+        found.put(everyone[settled], Found(everyone[places], best.similarities[settled]))
+        return everyone[settled]
 
     waiting = space.defined.copy()
-    parts = list(chunks(len(members), size))
-    for part, settled in zip(parts, in_threads(settle, parts), strict=True):
+    batches = list(chunks(len(members), size * max(_BATCH_CELLS // size**2, 1)))
+    for batch, settled in zip(batches, in_threads(settle, batches), strict=True):
         waiting[settled] = False
-        progress("Finding neighbours", part.stop / len(space))
+        progress("Finding neighbours", batch.stop / len(space))
     return np.flatnonzero(waiting)

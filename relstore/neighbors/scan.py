@@ -32,9 +32,12 @@ class Found:
     def best(cls, entities: Array, similarities: Array, count: int, keys: Array | None = None) -> Found:
         """The `count` best candidates in each row, by `keys` if given. Equal ones go in order of their ids."""
         order = np.lexsort((entities, -(similarities if keys is None else keys)), axis=1)[:, :count]
-        similarities = np.take_along_axis(similarities, order, 1).astype(np.float32, copy=False)
-        entities = np.where(similarities > -np.inf, np.take_along_axis(entities, order, 1), -1)
-        return cls(entities.astype(np.int32, copy=False), similarities)
+        return cls.ranked(np.take_along_axis(entities, order, 1), np.take_along_axis(similarities, order, 1))
+
+    @classmethod
+    def ranked(cls, entities: Array, similarities: Array) -> Found:
+        entities = np.where(similarities > -np.inf, entities, -1)
+        return cls(entities.astype(np.int32, copy=False), similarities.astype(np.float32, copy=False))
 
     def rows(self, rows: Array | slice, count: int | None = None) -> Found:
         return Found(self.entities[rows, :count], self.similarities[rows, :count])
@@ -65,6 +68,12 @@ def best_columns(scores: Array, count: int) -> Array:
     columns = np.hstack([columns, rest])
     chosen = np.argpartition(np.take_along_axis(scores, columns, 1), -count, axis=1)[:, -count:]
     return np.take_along_axis(columns, chosen, 1)
+
+
+def best_of(candidates: Array, scores: Array, count: int) -> Found:
+    """`candidates` names the columns of `scores`, for all rows or for each."""
+    chosen, candidates = best_columns(scores, count), np.broadcast_to(candidates, scores.shape)
+    return Found.best(np.take_along_axis(candidates, chosen, 1), np.take_along_axis(scores, chosen, 1), count)
 
 
 def allowed_block(
@@ -100,14 +109,12 @@ def scan(
     space: Space, queries: Array, count: int, progress: Progress = silent, eligible: Array | None = None
 ) -> Found:
     """Compare each query with everyone."""
-    plain = isinstance(space, Vectors) and space.parts is None and eligible is None and space.defined.all()
-    if plain and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
+    unrestricted = space.parts is None and eligible is None and space.defined.all()
+    if unrestricted and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
         return in_batches(_tiled(space.vectors, count), queries, count, _TILE[0], progress)
 
     def find(batch: Array) -> Found:
-        scores = allowed_block(space, batch, eligible=eligible)
-        columns = best_columns(scores, count)
-        return Found.best(columns, np.take_along_axis(scores, columns, 1), count)
+        return best_of(np.arange(len(space)), allowed_block(space, batch, eligible=eligible), count)
 
     size = max(BLOCK_CELLS // len(space), min(64, 32 * BLOCK_CELLS // len(space)))
     return in_batches(find, queries, count, size, progress)
@@ -117,7 +124,7 @@ def _tiled(vectors: Array, count: int) -> Callable[[Array], Found]:
     """A scan that keeps only the best similarity in each group of candidates, then looks again at the
     few groups that can hold a neighbour. Whole rows of similarities never reach main memory."""
     size, width = vectors.shape
-    tile = min(_TILE[1], size)
+    tile = _TILE[1]
     group = int(np.clip(2 ** round(np.log2(size / (count * width)) / 2 + 0.5), 2, _GROUP))
     per_tile = tile // group
     tiles = -(-size // tile)
@@ -139,8 +146,7 @@ def _tiled(vectors: Array, count: int) -> Callable[[Array], Found]:
                 :, :, 0
             ]
         again[(columns >= size) | (columns == batch[:, None])] = -np.inf
-        chosen = best_columns(again, count)
-        return Found.best(np.take_along_axis(columns, chosen, 1), np.take_along_axis(again, chosen, 1), count)
+        return best_of(columns, again, count)
 
     return find
 
@@ -152,5 +158,4 @@ def rescored(space: Space, queries: Array, candidates: Array, count: int) -> Fou
         usable &= space.parts[candidates] == space.parts[queries, None]
     scores = np.full(candidates.shape, -np.inf, np.float32)
     scores[usable] = space.pairs(np.repeat(queries, usable.sum(axis=1)), candidates[usable])
-    chosen = best_columns(scores, count)
-    return Found.best(np.take_along_axis(candidates, chosen, 1), np.take_along_axis(scores, chosen, 1), count)
+    return best_of(candidates, scores, count)

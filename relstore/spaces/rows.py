@@ -15,6 +15,7 @@ from relstore.spaces.base import MATRIX_UP_TO, Space
 from relstore.threads import in_threads
 
 _DENSE_FROM = 0.05  # share of filled cells from which BLAS beats the sparse product
+_GATHERING_COST = 32  # of one pair of dense rows, in pairs of a whole product
 _MIN_HASHES = 32
 _SCRATCH_CELLS = BLOCK_CELLS
 _SCRATCH = threading.local()
@@ -48,9 +49,9 @@ class Rows(Space):
         height, width = self.rows.shape
         if self.rows.nnz < _DENSE_FROM * height * width:
             return None
-        values = self.rows.toarray()
-        values -= (self.shifts / width**0.5)[:, None]
-        return values.astype(np.float32)
+        values = self._compact.toarray()
+        values -= (self.shifts / width**0.5).astype(values.dtype)[:, None]
+        return values.astype(np.float32, copy=False)
 
     @cached_property
     def _compact(self) -> sparse.csr_array:
@@ -76,6 +77,11 @@ class Rows(Space):
     @cached_property
     def _shifted(self) -> bool:
         return bool(self.shifts.any())
+
+    def pairs(self, left: Array, right: Array) -> Array:
+        if self._dense is not None and len(self) ** 2 <= _GATHERING_COST * len(left):
+            return (self._dense @ self._dense.T)[left, right]
+        return super().pairs(left, right)
 
     def _pairs(self, left: Array, right: Array) -> Array:
         if self._dense is not None:
