@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -84,14 +85,33 @@ def solve(
         from relstore.distributed.solve import solve_data
 
         return solve_data(*next(iter(frames.items())), request, progress)
+    # Building a matrix finds repeated pairs at no cost, so the search that names their rows waits for that.
+    inputs = None
+    with suppress(InputError):
+        inputs = _inputs(frames, links, request, check_repeats=False)
+    inputs = inputs or _inputs(frames, links, request, check_repeats=True)
+    return solve_inputs(inputs, request.options, "default", progress)
+
+
+def _inputs(
+    frames: Mapping[str, Frame], links: Frame | None, request: Request, check_repeats: bool
+) -> Inputs:
+    def checked(frame: Frame, label: str, layout: Mapping[str, Any]) -> Table:
+        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            raise InputError(
+                f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. Read a "
+                "file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
+            )
+        return tidy(from_frame(frame, label), layout_of(layout), check_repeats=check_repeats)
+
     tables = {}
     for name, frame in frames.items():
         layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
-        tables[name] = _checked(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}", layout)
+        tables[name] = checked(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}", layout)
         if len(frames) > 1 and "modes" not in layout:
             tables[name] = _modes_from_columns(tables[name])
-    linked = None if links is None else ("links", _checked(links, "the links", request.link_layout))
-    return solve_inputs(build_inputs(tables, linked, request.options), request.options, "default", progress)
+    linked = None if links is None else ("links", checked(links, "the links", request.link_layout))
+    return build_inputs(tables, linked, request.options)
 
 
 def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:
@@ -105,15 +125,6 @@ def _by_name(ties: object) -> dict[str, Frame]:
     if not frames:
         raise InputError("There is nothing to solve. Pass at least one frame.")
     return frames
-
-
-def _checked(frame: Frame, label: str, layout: Mapping[str, Any]) -> Table:
-    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        raise InputError(
-            f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. "
-            "Read a file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
-        )
-    return tidy(from_frame(frame, label), layout_of(layout))
 
 
 def _modes_from_columns(table: Table) -> Table:

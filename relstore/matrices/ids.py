@@ -101,8 +101,12 @@ def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     return ids.take(order), [
-        ranks[place].take(codes) for place, (_, codes) in zip(places, found, strict=True)
+        _renumbered(codes, ranks[place]) for place, (_, codes) in zip(places, found, strict=True)
     ]
+
+
+def _renumbered(codes: Array, numbers: Array) -> Array:
+    return codes if np.array_equal(numbers, np.arange(len(numbers))) else numbers.take(codes)
 
 
 def _natural_order(text: pl.Series) -> Array:

@@ -18,8 +18,11 @@ from relstore.tables.where import matching_rows
 from relstore.text import counted
 
 
-def tidy(source: Source, layout: Layout) -> Table:
-    """Check a source and bring it into the standard form that `layout` describes."""
+def tidy(source: Source, layout: Layout, *, check_repeats: bool = True) -> Table:
+    """Check a source and bring it into the standard form that `layout` describes.
+
+    Without `check_repeats`, a relation may keep repeated pairs that would have been refused.
+    """
     if not source.frame.height:
         raise InputError(f"{source.label} has no rows of data. Check the export that made it.")
     if layout.where:
@@ -35,7 +38,7 @@ def tidy(source: Source, layout: Layout) -> Table:
         return attribute_table(source, layout)
     if layout.kind == "links" or (layout.kind is None and has_link_names(source)):
         return link_table(source, layout)
-    return relation_table(source, layout)
+    return relation_table(source, layout, check_repeats)
 
 
 def combine(stored: Table, added: Table, duplicates: str | None) -> Table:

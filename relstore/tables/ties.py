@@ -23,13 +23,17 @@ from relstore.text import counted
 _SURVEY_ROWS = 250_000
 
 
-def relation_table(source: Source, layout: Layout) -> Table:
+def relation_table(source: Source, layout: Layout, check_repeats: bool) -> Table:
     """A relation, from a long table or a wide sheet."""
     if layout.mode:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
     cells, layout = wide_cells(source, layout) if layout.wide else long_cells(source, layout, RELATION_ROLES)
     present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
-    ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
+    ties, merged = (
+        merge_repeats(present.frame, layout.duplicates, present.locate)
+        if layout.duplicates or check_repeats
+        else (present.frame, [])
+    )
     frame, kept = with_idle_entities(ties, blank, one_mode=False)
     read = f"Read {counted(ties.height, 'value')} from {source.label}"
     lookalikes = []
