@@ -105,7 +105,7 @@ class Store:
         from relstore.results.loading import load
 
         with schema.reading(self.path) as connection:
-            return load(connection, catalog.run_named(connection, run))
+            return load(connection, self.path, catalog.run_named(connection, run))
 
     def save(self, result: Result, name: str | None = None) -> None:
         """Keep a result as a run, in place of any run of that name."""

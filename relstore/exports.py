@@ -13,7 +13,7 @@ from relstore.files.replacing import replacing
 from relstore.files.writing import spreadsheet_safe, write_graphml
 from relstore.limits import size_text
 from relstore.store import catalog, queries, schema
-from relstore.store.connection import Connection, fetch, quote, scalar
+from relstore.store.connection import Connection, as_text, fetch, quote, scalar, without_intervals
 from relstore.text import counted
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -74,9 +74,9 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
 
     if name == "similarities":
         _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
-    rows = queries.as_text(chosen(name), lambda kind: "INTERVAL" in kind, "{}::varchar")
+    rows = without_intervals(chosen(name))
     if draft.suffix != ".parquet":
-        rows = queries.as_text(
+        rows = as_text(
             rows,
             lambda kind: kind.endswith("]") or kind.startswith(("STRUCT", "MAP")),
             "to_json({})::varchar",
@@ -111,7 +111,7 @@ def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
         size = scalar(connection, "select count(*) from entities where run = ? and mode = ?", [run, mode])
         require_room(size, 20, "square matrix")
         _require_disk(draft, size, 10)
-        result = load(connection, run)
+        result = load(connection, store, run)
     ids = result.ids_of(mode).text
     # The matrix is symmetric, so its rows can serve as columns without a copy. No id is empty, so
     # the corner, which R and UCINET expect to be, cannot clash with one.

@@ -60,6 +60,10 @@ class Options:
         for name, least in _LEAST.items():
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
+        if not isinstance(self.where, str | None):
+            raise OptionError(f"--where is {self.where!r}, but must be one SQL condition, as text.")
+        if not isinstance(self.weights, Mapping | None):
+            raise OptionError(f"weights= is {self.weights!r}, but must be a dict from tables to numbers.")
         _choice("weighting", self.weighting, WEIGHTINGS)
         _choice("measure", self.measure, MEASURES)
         _choice("method", self.method, METHODS)

@@ -12,14 +12,14 @@ import polars as pl
 
 from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame
+from relstore.files import Source, from_frame
 from relstore.keywords import SolveKeywords
 from relstore.matrices.build import Inputs, build_inputs
 from relstore.options import Options
 from relstore.progress import Progress, silent
 from relstore.results.result import Result
 from relstore.results.run import solve_run
-from relstore.tables import Table, tidy
+from relstore.tables import Table, tidy, tidy_hybrid_links
 from relstore.tables.keywords import LAYOUT_OPTIONS, layout_of
 
 Frame = pl.DataFrame | pl.LazyFrame
@@ -41,7 +41,7 @@ class Request:
         given = {name: value for name, value in keywords.items() if value is not None and value is not False}
         layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given and name != "where"}
         link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}
-        if has_links and "duplicates" in layout:
+        if has_links and isinstance(layout.get("duplicates"), str):
             link_layout["duplicates"] = layout["duplicates"]
         scheduler = given.pop("scheduler" if "scheduler" in given else "client", None)
         options = Options.of(given, has_links=has_links)
@@ -96,22 +96,26 @@ def solve(
 def _inputs(
     frames: Mapping[str, Frame], links: Frame | None, request: Request, check_repeats: bool
 ) -> Inputs:
-    def checked(frame: Frame, label: str, layout: Mapping[str, Any]) -> Table:
-        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-            raise InputError(
-                f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. Read a "
-                "file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
-            )
-        return tidy(from_frame(frame, label), layout_of(layout), check_repeats=check_repeats)
-
     tables = {}
     for name, frame in frames.items():
         layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
-        tables[name] = checked(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}", layout)
+        source = _source(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}")
+        tables[name] = tidy(source, layout_of(layout), check_repeats=check_repeats)
         if len(frames) > 1 and "modes" not in layout:
             tables[name] = _modes_from_columns(tables[name])
-    linked = None if links is None else ("links", checked(links, "the links", request.link_layout))
+    linked = None
+    if links is not None:
+        linked = "links", tidy_hybrid_links(_source(links, "the links"), layout_of(request.link_layout))
     return build_inputs(tables, linked, request.options)
+
+
+def _source(frame: Frame, label: str) -> Source:
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        raise InputError(
+            f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. "
+            "Read a file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
+        )
+    return from_frame(frame, label)
 
 
 def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:

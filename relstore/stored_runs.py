@@ -40,11 +40,12 @@ def solve_tables(
     names = [os.fspath(name) for name in given]
     if request.scheduler is not None:
         result, versions = _solve_on_dask(path, given, request, progress)
-        return keep(path, replace(result, name=run), progress, versions)
+        return keep(path, replace(result, name=run, origin=(path, versions)), progress)
     if any(_is_folder(path, name) for name in given if os.path.isdir(name)):
         raise OptionError("A folder is solved only with --scheduler. Add that, or ingest its files first.")
     inputs, versions = _read(path, names, links, request)
-    return keep(path, solve_inputs(inputs, request.options, run, progress), progress, versions)
+    result = solve_inputs(inputs, request.options, run, progress)
+    return keep(path, replace(result, origin=(path, versions)), progress)
 
 
 def _solve_on_dask(
@@ -71,7 +72,7 @@ def _solve_on_dask(
                 catalog.table_named(connection, str(given[0])) if given else reading.default_table(connection)
             )
             origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
-            versions = _versions(connection, [name])
+            versions = catalog.table_versions(connection, [name])
         refuse_own_connection(path)
         return solve_origin(cluster, origin, request.options, progress), versions
 
@@ -100,9 +101,13 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
         tables = dict(
             reading.read_table(connection, name, where, request.layout_for(name, names)) for name in names
         )
-        linked = None if links is None else reading.read_table(connection, links, None, request.link_layout)
+        linked = (
+            None
+            if links is None
+            else reading.read_table(connection, links, None, request.link_layout, as_links=True)
+        )
         used = [*tables, *(linked[:1] if linked else ())]
-        versions = _versions(connection, used)
+        versions = catalog.table_versions(connection, used)
         is_relation = next(iter(tables.values())).kind == "relation"
         unused = reading.unused_link_tables(connection, used) if is_relation and not linked else []
     refuse_own_connection(path)
@@ -111,25 +116,18 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
     return replace(inputs, notes=(*inputs.notes, *hints)), versions
 
 
-def _versions(connection: Connection, tables: Sequence[str]) -> list[Any]:
-    if not schema.is_store(connection):
-        return []
-    sql = "select name, created_at from _relstore_tables where list_contains(?, name) order by name"
-    return connection.execute(sql, [list(tables)]).fetchall()
-
-
 def _check_run_name(name: str) -> None:
     if not isinstance(name, str) or not name.strip():
         raise OptionError("A run needs a name. Give one with --name.")
 
 
-def keep(path: Path, result: Result, progress: Progress, versions: list[Any] | None = None) -> Result:
-    """`versions` are those of the tables when they were read: one may have changed during the solve."""
+def keep(path: Path, result: Result, progress: Progress) -> Result:
     _check_run_name(result.name)
     saving.complete(result.run, progress)
     progress("Saving", None)
     with schema.writing(path, _PATIENT_WAIT) as connection:
-        if versions is not None and versions != _versions(connection, result.inputs.tables):
+        store, versions = result.origin or (None, None)
+        if store == path and versions != catalog.table_versions(connection, result.inputs.tables):
             result = replace(result, stale=True)
         saving.save(connection, result)
     return result
@@ -139,7 +137,7 @@ def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> 
     identity = "select [run_id, epoch_us(created_at)] from _relstore_runs where run = ?"
     with schema.reading(path) as connection:
         name = catalog.run_named(connection, run)
-        before, result = scalar(connection, identity, [name]), load(connection, name)
+        before, result = scalar(connection, identity, [name]), load(connection, path, name)
     result = change(result)
     for mode in result.modes:
         result.run.quality(mode)
@@ -160,7 +158,7 @@ def evaluate(path: Path, labels: str, runs: Sequence[str], mode: str | None) -> 
     rows, failures = [], []
     for name in names:
         with schema.reading(path) as connection:
-            result = load(connection, name)
+            result = load(connection, path, name)
         try:
             scores = result.evaluate(
                 truth, mode or (own_mode if own_mode != "object" or own_mode in result.modes else None)

@@ -6,12 +6,13 @@ insert into _relstore_format values (1);
 
 -- The tables that relstore made. It never changes any other.
 create table _relstore_tables (
-    name       varchar not null,
-    kind       varchar not null,    -- relation, links or attributes
-    modes      varchar[] not null,
-    directed   boolean not null,
-    layout     varchar not null,    -- JSON: the columns that were read, so that new rows are read alike
-    created_at timestamp not null
+    name         varchar not null,
+    kind         varchar not null,    -- relation, links or attributes
+    modes        varchar[] not null,
+    directed     boolean not null,
+    layout       varchar not null,    -- JSON: the columns that were read, so that new rows are read alike
+    created_at   timestamp not null,
+    placeholders integer not null     -- the last rows are zeros that only list entities without values
 );
 
 -- The distinct ids of a table that came from a frame whose ids were not text, as Parquet.

@@ -182,3 +182,9 @@ def test_progress_shows_only_on_a_terminal(solved):
     subprocess.run([sys.executable, "-m", "relstore", "solve"], stderr=theirs, check=True)
     assert "Solving…" in os.read(ours, 100_000).decode() and "Solving" not in solved.stderr
     os.close(ours), os.close(theirs)
+
+
+def test_json_has_no_infinity(cli):
+    cli("ingest", FIXTURES / "southern_women.csv")
+    printed = cli("query", "select 1 / 0 as a, 0 / 0 as b, 0.5::float as c", "--format", "json").stdout
+    assert json.loads(printed) == [{"a": None, "b": None, "c": 0.5}]

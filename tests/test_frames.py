@@ -226,3 +226,36 @@ def test_a_result_prints_and_escapes():
 def test_bad_options_are_explained(options, message):
     with pytest.raises(relstore.RelstoreError, match=message):
         relstore.solve(long(B), **options)
+
+
+def test_the_summary_says_what_was_assumed_and_skipped(women):
+    assert "every value is 1. Not used: 'vote'" in str(relstore.solve(women.rename({"value": "vote"})))
+    assert "Columns" not in str(relstore.solve(women.drop("value")))
+    links = pl.DataFrame({"source": ["Evelyn", "Nora"], "target": ["Laura", "Nora"]})
+    assert "In 'links': Dropped 1 self-link." in relstore.solve(women, links=links).summary()
+
+
+def test_a_repeated_pair_in_a_frame_is_refused_with_its_rows(women):
+    with pytest.raises(relstore.RelstoreError, match=r"\('Evelyn', 'E1'\).*row 0 .*row 89.*--duplicates"):
+        relstore.solve(pl.concat([women, women.head(1)]).lazy())
+
+
+def test_a_rule_for_repeats_reaches_the_links_only_if_theirs_disagree(women):
+    def similarities(weights, **options):
+        ends = {"source": ["Evelyn", "Evelyn", "Laura"], "target": ["Nora", "Laura", "Evelyn"]}
+        links = pl.DataFrame(ends).head(len(weights)).with_columns(weight=pl.Series(weights))
+        return relstore.solve(women, links=links, rounds=2, **options).matrix()
+
+    assert_allclose(similarities([1, 1, 1], duplicates="sum"), similarities([1, 1]))
+    assert_allclose(similarities([1, 1, 2], duplicates="sum"), similarities([1, 3]))
+
+
+def test_a_float32_id_is_found_again(women):
+    result = relstore.solve(women.with_columns(pl.col("object").rank("dense").cast(pl.Float32) / 10))
+    assert result.similarity(result.ids()[0], 0.1) == 1
+
+
+@pytest.mark.parametrize("options", [{"where": {"ties": "value > 0"}}, {"weights": [2]}])
+def test_an_option_of_the_wrong_type_is_refused(women, options):
+    with pytest.raises(relstore.RelstoreError, match="must be"):
+        relstore.solve(women, **options)

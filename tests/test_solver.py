@@ -210,3 +210,9 @@ def test_degenerate_tables_solve_and_store(matrix, options, store):
 
 def test_b_has_its_known_limit():
     assert_allclose(relstore.solve(long(B)).matrix()[0], [1, 0.839634, -0.637732, -0.839634], atol=1e-4)
+
+
+def test_opposite_values_in_two_relations_still_join_their_entities():
+    likes = pl.DataFrame({"person": ["a", "a", "b", "c"], "film": ["x", "y", "y", "z"], "value": 1})
+    result = relstore.solve({"likes": likes, "costs": likes.with_columns(value=-1)})
+    assert result.entities()["component"].to_list() == [1, 1, 2]

@@ -293,3 +293,36 @@ def test_the_format_1_store_opens_whole(store, women):
     assert (
         store.solve("women", name="new").converged and store.cluster(clusters=3).cluster_summary().height == 3
     )
+
+
+@pytest.mark.parametrize("rule", [None, "mean", "max"])
+def test_an_appended_value_takes_the_place_of_an_absent_one(store, rule):
+    first = pl.DataFrame({"object": ["a", "b", "c"], "setting": "x", "value": [1, None, None]})
+    store.ingest(first, name="t")
+    for id in "bc":
+        store.ingest(first.filter(object=id).with_columns(value=-4), name="t", append=True, duplicates=rule)
+    assert store.query("select value from t order by object")["value"].to_list() == [1, -4, -4]
+
+
+def test_a_result_that_is_saved_after_its_table_changed_is_stale(store, women):
+    store.ingest(women, name="women")
+    solved, loaded = store.solve(), store.result()
+    store.save(loaded, "before")
+    assert not store.result("before").stale
+    store.ingest(women.head(30), name="women", replace=True)
+    store.save(solved.cluster(clusters=3), "solved")
+    store.save(loaded, "loaded")
+    assert store.query("select stale from runs")["stale"].to_list() == [True] * 4
+    elsewhere = relstore.open("elsewhere.duckdb")
+    elsewhere.save(solved)
+    assert not elsewhere.result().stale
+
+
+def test_tables_of_the_users_with_other_names_and_types(store, women, cli):
+    with duckdb.connect(store.path) as connection:
+        source = str(FIXTURES / "southern_women.csv")
+        connection.execute("create table t as select *, interval 1 day as wait from read_csv(?)", [source])
+        connection.execute("create table friends as select 'Evelyn' as a, 'Nora' as b, 2 as n")
+    cli("solve", "t", "--links", "friends", "--source", "a", "--target", "b", "--weight", "n")
+    expected = relstore.solve(women, links=pl.DataFrame({"source": ["Evelyn"], "target": ["Nora"]}))
+    assert_allclose(store.result().matrix(), expected.matrix(), atol=1e-6)

@@ -146,9 +146,14 @@ def test_attributes_are_numbers_only_where_nothing_is_lost(read):
     table = read(text, attributes=True, mode="agent")
     assert (table.kind, table.modes, table.frame.columns[0]) == ("attributes", ("agent",), "id")
     assert table.frame.rows() == [
-        ("007", 30, 1.5, "02134", "1.1", "NA"),
+        ("007", 30, 1.5, "02134", "1.1", None),
         ("7", None, 2, "10001", "1.10", "D"),
     ]
+
+
+def test_na_is_a_code_among_two_letter_codes(read):
+    table = read("id,country,town\na,NA,NA\nb,ZA,Durban\n", attributes=True)
+    assert table.frame.rows() == [("a", "NA", None), ("b", "ZA", "Durban")]
 
 
 def test_attributes_have_one_row_for_each_id(read):

@@ -21,7 +21,8 @@ def print_rows(frame: pl.DataFrame, style: str) -> None:
         150.0 * frame.height * frame.width, f"Printing {frame.height:,} rows", "Add a LIMIT, or use export."
     )
     if style == "json":
-        rows = frame.with_columns(pl.selectors.float().fill_nan(None)).iter_rows(named=True)
+        floats = pl.selectors.float()  # JSON has no NaN or infinity
+        rows = frame.with_columns(pl.when(floats.is_finite()).then(floats)).iter_rows(named=True)
         click.echo("[" + ",\n ".join(json.dumps(row, default=_plain) for row in rows) + "]")
     elif style == "csv":
         awkward = [c for c in frame if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Duration)]

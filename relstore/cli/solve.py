@@ -75,6 +75,9 @@ def _weights(
 @click.option("--setting", metavar="COLS", help="For a table of your own: its column of setting ids.")
 @click.option("--value", metavar="COL", help="For a table of your own: its column of values.")
 @click.option("--duplicates", metavar="RULE", help="For a table of your own: sum, mean, max or last.")
+@click.option("--source", metavar="COL", help="For a link table of your own: the ids that links start from.")
+@click.option("--target", metavar="COL", help="For a link table of your own: the ids that links go to.")
+@click.option("--weight", metavar="COL", help="For a link table of your own: its column of weights.")
 @click.option("--directed", is_flag=True, help="For a link table of your own: its links have a direction.")
 @store_option
 @quiet_option

@@ -21,9 +21,9 @@ from relstore.files.grid import without_blank_rows
 from relstore.files.source import Part, listed
 from relstore.files.text import clean_text, name_key
 from relstore.store import catalog, reading
-from relstore.store.connection import Connection, quote
+from relstore.store.connection import Connection, quote, without_intervals
 from relstore.tables import Layout
-from relstore.tables.columns import RELATION_ROLES, has_link_names, pair_columns
+from relstore.tables.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
 from relstore.tables.keywords import layout_of
 from relstore.text import a_few, counted
 
@@ -48,22 +48,21 @@ class Origin:
 def of_folder(cluster: Cluster, folder: Path, layout: Layout) -> Origin:
     folder = folder.expanduser().absolute()
     files, schema, skipped = cluster.result(cluster.submit(_survey, folder))
-    layout, columns = _settled(schema, str(folder), layout)
+    layout, columns, notes = _settled(schema, str(folder), layout)
     reads = [
         partial(_parquet_rows, file, rows, columns)
         for file, height in files.items()
         for rows in chunks(height, ROWS_PER_PIECE)
     ]
-    notes = (
-        [f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}."] if skipped else []
-    )
-    return Origin(str(folder), layout, reads, tuple(notes))
+    if skipped:
+        notes += (f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}.",)
+    return Origin(str(folder), layout, reads, notes)
 
 
 @contextmanager
 def of_frame(name: str, label: str, frame: pl.LazyFrame, layout: Layout) -> Iterator[Origin]:
     """The rows wait in temporary files, so that neither memory nor a store's lock is held while they are sent."""
-    layout, columns = _settled(frame.collect_schema(), label, layout)
+    layout, columns, notes = _settled(frame.collect_schema(), label, layout)
     with tempfile.TemporaryDirectory(prefix="relstore-") as folder:
         files, first_row = {}, 0
         for batch in frame.select(columns).collect_batches(chunk_size=ROWS_PER_PIECE):
@@ -72,7 +71,7 @@ def of_frame(name: str, label: str, frame: pl.LazyFrame, layout: Layout) -> Iter
                 batch.write_ipc(files[first_row], compression="zstd")
                 first_row += batch.height
         reads = (partial(_sent_rows, file.read_bytes(), Part(label, 0, row)) for row, file in files.items())
-        yield Origin(name, layout, reads)
+        yield Origin(name, layout, reads, notes)
 
 
 @contextmanager
@@ -83,7 +82,7 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
         refuse(f"{name!r}, which holds {entry.kind}")
     if entry and layout:
         raise OptionError(f"{name!r} was ingested already. Pass --{next(iter(layout))} to ingest.")
-    rows = pl.scan_arrow_c_stream(connection.sql(f"from {quote(name)}"))
+    rows = pl.scan_arrow_c_stream(without_intervals(connection.sql(f"from {quote(name)}")))
     settled = Layout(modes=entry.modes) if entry else layout_of(layout)
     with of_frame(name, f"the table {name!r}", rows, settled) as origin:
         if entry:
@@ -91,8 +90,8 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
         yield origin
 
 
-def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, list[str]]:
-    """The layout with every column named, and those columns."""
+def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, list[str], tuple[str, ...]]:
+    """The layout with every column named, those columns, and notes on the choice."""
     header = Source(pl.DataFrame(schema=schema), (Part(label, 0, 0),), from_file=False)
     if layout.kind is None and has_link_names(header):
         refuse(f"link tables, such as {label}")
@@ -101,7 +100,7 @@ def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, lis
     for name in columns:
         if schema[name] == pl.Object:
             raise InputError(f"{label} has Python objects in {name!r}. Convert them to text or numbers.")
-    return layout, columns
+    return layout, columns, noting_columns(header, RELATION_ROLES, chosen).notes
 
 
 def _survey(folder: Path) -> tuple[dict[Path, int], pl.Schema, list[str]]:

@@ -46,6 +46,10 @@ class Source:
         first = self.parts[0].label
         return first if len(self.parts) == 1 else f"{first} and {counted(len(self.parts) - 1, 'more file')}"
 
+    @property
+    def usual_decimal(self) -> str:
+        return "," if self.semicolons else "."
+
     def locate(self, index: int, column: str | None = None) -> str:
         """Name the file, row and column of a cell of `frame`."""
         position = index if self.positions is None else self.positions[index]

@@ -36,7 +36,8 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
     network, ids = (
         _one_mode(name, first) if first.kind == "links" else _relations(tables, options.weights or {})
     )
-    notes = []
+    read = [*tables.items(), *([links] if links else [])]
+    notes = [f"In {name!r}: {note}" if len(read) > 1 else note for name, t in read for note in t.notes[1:]]
     if options.min_ties:
         network, kept = well_tied(network, options.min_ties)
         gone = [counted(len(ids[mode]) - len(kept[mode]), mode) for mode in ids]

@@ -19,7 +19,7 @@ def report_run(store: Path, file: Path, run: str | None, progress: Progress) -> 
     check_name(file)
     progress("Loading the run", None)
     with schema.reading(store) as connection:
-        result = load(connection, catalog.run_named(connection, run))
+        result = load(connection, store, catalog.run_named(connection, run))
         modes = [_described(store, connection, result, mode) for mode in result.modes]
     progress("Drawing", None)
     write_page(modes, file, store)

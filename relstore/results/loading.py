@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -26,11 +27,12 @@ from relstore.options import Options
 from relstore.results.result import Result
 from relstore.results.run import Run
 from relstore.results.saving import LINKS
+from relstore.store.catalog import table_versions
 from relstore.store.connection import Connection, fetch
 from relstore.tables import Layout
 
 
-def load(connection: Connection, name: str) -> Result:
+def load(connection: Connection, path: Path, name: str) -> Result:
     facts = fetch(connection, "from _relstore_runs where run = ?", [name]).row(0, named=True)
     run_id, structure, options = (
         facts["run_id"],
@@ -54,9 +56,7 @@ def load(connection: Connection, name: str) -> Result:
         named=True
     ):
         mode, rows = stored["mode"], f"where mode_id = {stored['mode_id']}"
-        entities = _ordered(
-            connection, f'select entity, id, "position", x, y, reason from _relstore_entities {rows}'
-        )
+        entities = _ordered(connection, f'select entity, id, "position", x, y from _relstore_entities {rows}')
         typed = blobs["ids"].get(mode)
         ids[mode] = Ids(pl.read_parquet(typed).to_series() if typed else entities["id"], entities["id"])
         if entities["position"].count():
@@ -99,6 +99,7 @@ def load(connection: Connection, name: str) -> Result:
         run,
         name,
         facts["stale"],
+        (path, table_versions(connection, facts["tables"])),
     )
 
 

@@ -92,7 +92,7 @@ def _read(
     tables = {}
     for relation in relations:
         if relation.name in given:
-            source = from_frame(given[relation.name], "the new ties")
+            source = from_frame(given[relation.name], "the frame of new ties")
             own = inputs.layouts.get(relation.name, Layout())
             frame = tidy(source, _layout(source, own, layout, run.ties.one_mode)).frame
             if len(run.modes) == 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class Result:
     run: Run
     name: str = "default"
     stale: bool = False
+    # The store that its tables were read from, and their versions then: they may change before it is saved.
+    origin: tuple[Path, list[Any]] | None = None
 
     @property
     def modes(self) -> tuple[str, ...]:
@@ -198,7 +201,9 @@ class Result:
     def row_of(self, id: Any, mode: str | None) -> int:
         ids = self.ids_of(mode)
         wanted = pl.Series([list(map(str, id)) if isinstance(id, tuple) else id])
-        row = int(ids.rows(wanted)[0])
+        # A Float32 that has been through Python has grown digits.
+        narrowed = wanted.dtype == pl.Float64 and ids.values.dtype == pl.Float32
+        row = int(ids.rows(wanted.cast(pl.Float32) if narrowed else wanted)[0])
         if row < 0:
             elsewhere = [other for other in self.modes if self.inputs.ids[other].rows(wanted)[0] >= 0]
             hint = (

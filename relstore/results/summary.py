@@ -126,7 +126,6 @@ def _cautions(run: Run) -> Iterator[str]:
         if neighbors.recall < 1:
             verdict = "" if neighbors.recall >= RECALL else f", short of the usual {RECALL}"
             yield f"Neighbours of mode {mode} come from an index, with recall {neighbors.recall:.3f}{verdict}."
-    if run.options.is_limit and (
-        (run.fit.rank or 0) <= _FEW_CAMPS or (run.quality(first).silhouette or 0) > 0.7
-    ):
+    collapsed = (run.fit.rank or 0) <= _FEW_CAMPS or (run.quality(first).silhouette or 0) > 0.7
+    if run.options.is_limit and collapsed and run.spaces[first].defined.any():
         yield "The limit has collapsed to a few camps. For finer neighbours, solve with --rounds 2."

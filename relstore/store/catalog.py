@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from relstore.errors import StoreError
 from relstore.store.connection import Connection, scalar
@@ -27,6 +28,7 @@ class Entry:
     modes: tuple[str, ...]
     directed: bool
     layout: Layout
+    placeholders: int
 
 
 def own_tables(connection: Connection) -> dict[str, Entry]:
@@ -35,7 +37,7 @@ def own_tables(connection: Connection) -> dict[str, Entry]:
         return {}
     rows = connection.execute(
         """
-        select t.name, t.kind, t.modes, t.directed, t.layout
+        select t.name, t.kind, t.modes, t.directed, t.layout, t.placeholders
         from _relstore_tables t
         join duckdb_tables() d on d.table_name = t.name
         where d.database_name = current_database() and d.schema_name = 'main' and d.comment = ?
@@ -44,8 +46,8 @@ def own_tables(connection: Connection) -> dict[str, Entry]:
         [OWN_MARK],
     ).fetchall()
     return {
-        name.lower(): Entry(name, kind, tuple(modes), directed, Layout(**json.loads(layout)))
-        for name, kind, modes, directed, layout in rows
+        name.lower(): Entry(name, kind, tuple(modes), directed, Layout(**json.loads(layout)), placeholders)
+        for name, kind, modes, directed, layout, placeholders in rows
     }
 
 
@@ -67,6 +69,14 @@ def table_named(connection: Connection, name: str, also: Sequence[str] = ()) -> 
         )
         raise StoreError(f"The store has no table {name!r}.{hint}")
     return known[name.lower()]
+
+
+def table_versions(connection: Connection, tables: Sequence[str]) -> list[Any]:
+    """Something that changes whenever relstore changes one of these tables."""
+    if not is_store(connection):
+        return []
+    sql = "select name, created_at from _relstore_tables where list_contains(?, name) order by name"
+    return connection.execute(sql, [list(tables)]).fetchall()
 
 
 def run_names(connection: Connection) -> list[str]:

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,23 @@ def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> p
 def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> Any:
     rows = connection.execute(sql, parameters).fetchall()
     return rows[0][0] if rows else None
+
+
+def as_text(
+    rows: duckdb.DuckDBPyRelation, wanted: Callable[[str], bool], form: str
+) -> duckdb.DuckDBPyRelation:
+    """`rows`, with `form` applied to each column whose type is `wanted`."""
+    names = [quote(name) for name, kind in zip(rows.columns, rows.types, strict=True) if wanted(str(kind))]
+    return (
+        rows.select(f"* replace ({', '.join(f'{form.format(name)} as {name}' for name in names)})")
+        if names
+        else rows
+    )
+
+
+def without_intervals(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Polars cannot take DuckDB's intervals, so they go as text."""
+    return as_text(rows, lambda kind: "INTERVAL" in kind, "{}::varchar")
 
 
 @contextmanager

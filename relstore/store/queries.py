@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import duckdb
@@ -11,7 +11,7 @@ import polars as pl
 from relstore.errors import InputError, OptionError
 from relstore.limits import require_memory
 from relstore.store import catalog
-from relstore.store.connection import Connection, fetch, quote, reason, scalar
+from relstore.store.connection import Connection, fetch, quote, reason, scalar, without_intervals
 from relstore.text import a_few, counted, did_you_mean
 
 _NAME_COLUMNS = ("name", "bioname", "title", "description", "full_name", "fullname")
@@ -24,7 +24,7 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
             return pl.DataFrame()
         if len(set(rows.columns)) < len(rows.columns):
             rows = rows.select("*")  # numbers the repeated names
-        rows = as_text(rows, lambda kind: "INTERVAL" in kind, "{}::varchar")  # Polars cannot take these
+        rows = without_intervals(rows)
         # Sums of integers arrive as 128-bit decimals, which are of no use in a script.
         huge = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "HUGEINT"]
         frame = _gathered(rows)
@@ -45,18 +45,6 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
         if "Could not convert string" in str(error):
             hint = "\nIds are text, so put them in quotes: id = '7'."
         raise InputError(f"The query failed. {reason(error)}{hint}") from None
-
-
-def as_text(
-    rows: duckdb.DuckDBPyRelation, wanted: Callable[[str], bool], form: str
-) -> duckdb.DuckDBPyRelation:
-    """`rows`, with `form` applied to each column whose type is `wanted`."""
-    names = [quote(name) for name, kind in zip(rows.columns, rows.types, strict=True) if wanted(str(kind))]
-    return (
-        rows.select(f"* replace ({', '.join(f'{form.format(name)} as {name}' for name in names)})")
-        if names
-        else rows
-    )
 
 
 def _gathered(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:

@@ -13,8 +13,8 @@ from relstore.errors import InputError, OptionError, StoreError
 from relstore.files import from_frame
 from relstore.limits import require_memory
 from relstore.store.catalog import Entry, own_tables, table_named, user_tables
-from relstore.store.connection import Connection, fetch, quote, reason, scalar
-from relstore.tables import Table, filter_rows, tidy
+from relstore.store.connection import Connection, fetch, quote, reason, scalar, without_intervals
+from relstore.tables import Table, filter_rows, tidy, tidy_hybrid_links
 from relstore.tables.keywords import layout_of
 from relstore.text import a_few
 
@@ -23,14 +23,11 @@ _SUBQUERY = re.compile(r"\(\s*(select|from|with)\b", re.IGNORECASE)
 
 
 def read_own(connection: Connection, entry: Entry) -> Table:
-    return Table(
-        entry.kind,
-        fetch(connection, f"from {quote(entry.name)}"),
-        entry.modes,
-        entry.directed,
-        (),
-        entry.layout,
-    )
+    frame = fetch(connection, f"from {quote(entry.name)}")
+    last = frame.tail(entry.placeholders)
+    # SQL may have changed the table since, and then its last rows are values.
+    placeholders = last.height if last.height and (last.to_series(2) == 0).all() else 0
+    return Table(entry.kind, frame, entry.modes, entry.directed, (), entry.layout, placeholders)
 
 
 def typed_ids(connection: Connection, name: str) -> dict[int, pl.Series]:
@@ -70,7 +67,7 @@ def unused_link_tables(connection: Connection, used: Sequence[str]) -> list[str]
 
 
 def read_table(
-    connection: Connection, name: str, where: str | None, layout: Mapping[str, Any]
+    connection: Connection, name: str, where: str | None, layout: Mapping[str, Any], as_links: bool = False
 ) -> tuple[str, Table]:
     """`layout` names the columns of a table that relstore did not ingest."""
     name = table_named(connection, name)
@@ -84,8 +81,10 @@ def read_table(
         )
     frame = _rows(connection, name, where)
     if entry is None:
-        return name, tidy(from_frame(frame, f"the table {name!r}"), layout_of(layout))
-    if given := [option for option in layout if option != "links"]:
+        check = tidy_hybrid_links if as_links else tidy
+        return name, check(from_frame(frame, f"the table {name!r}"), layout_of(layout))
+    # An ingested table has no repeats, so a rule for them is meant for another table of the solve.
+    if given := [option for option in layout if option not in ("links", "duplicates")]:
         raise OptionError(
             f"--{given[0]} describes columns, and {name!r} was ingested already. Pass it to ingest."
         )
@@ -105,14 +104,15 @@ def read_table(
 
 
 def _rows(connection: Connection, name: str, where: str | None) -> pl.DataFrame:
+    rows = without_intervals(connection.sql(f"from {quote(name)}"))
     if where and _SUBQUERY.search(where):
         # Only the store can see its other tables.
         try:
-            frame = pl.DataFrame(connection.sql(f"from {quote(name)}").filter(duckdb.SQLExpression(where)))
+            frame = pl.DataFrame(rows.filter(duckdb.SQLExpression(where)))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             raise OptionError(f"--where {where!r} failed on {name!r}: {reason(error)}") from None
     else:
-        frame = fetch(connection, f"from {quote(name)}")
+        frame = pl.DataFrame(rows)
         frame = filter_rows(frame, where) if where else frame
     if not frame.height:
         raise InputError(

@@ -13,7 +13,7 @@ from relstore.store.catalog import OWN_MARK, Entry, mark_stale, own_tables
 from relstore.store.connection import Connection, offered, quote, scalar
 from relstore.store.reading import read_own, typed_ids
 from relstore.store.schema import PRIVATE_PREFIX, VIEWS, names_in
-from relstore.tables import Layout, Table, combine, id_text
+from relstore.tables import Layout, Table, combine
 from relstore.text import a_few, counted
 
 
@@ -41,7 +41,7 @@ def put_table(
             f"relstore did not make the table {name!r}, and will not change it. Use another --name."
         )
     typed = _distinct_ids(table) if keep_id_types else {}
-    table = replace(table, frame=table.frame.with_columns(map(id_text, _id_columns(table))))
+    table = table.with_text_ids()
     if entry is None:
         _create(connection, name, table, typed)
         return [*table.notes, f"Stored {counted(table.frame.height, 'row')} as {name!r}."]
@@ -85,12 +85,8 @@ def _forget(connection: Connection, name: str) -> None:
         connection.execute(f"delete from {catalog} where lower(name) = lower(?)", [name])
 
 
-def _id_columns(table: Table) -> list[pl.Series]:
-    return table.frame.get_columns()[: 1 if table.kind == "attributes" else 2]
-
-
 def _distinct_ids(table: Table) -> dict[int, pl.Series]:
-    return {side: ids.unique() for side, ids in enumerate(_id_columns(table)) if ids.dtype != pl.String}
+    return {side: ids.unique() for side, ids in enumerate(table.id_columns()) if ids.dtype != pl.String}
 
 
 def as_parquet(ids: pl.Series) -> bytes:
@@ -104,9 +100,10 @@ def _create(connection: Connection, name: str, table: Table, typed: dict[int, pl
     with offered(connection, table.frame) as rows:
         connection.execute(f"create table {quote(name)} as from {rows}")
     connection.execute(f"comment on table {quote(name)} is '{OWN_MARK}'")
+    layout = json.dumps(layout_json(table.layout))
     connection.execute(
-        "insert into _relstore_tables values (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())))",
-        [name, table.kind, list(table.modes), table.directed, json.dumps(layout_json(table.layout))],
+        "insert into _relstore_tables values (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())), ?)",
+        [name, table.kind, list(table.modes), table.directed, layout, table.placeholders],
     )
     for side, ids in typed.items():
         connection.execute("insert into _relstore_table_ids values (?, ?, ?)", [name, side, as_parquet(ids)])

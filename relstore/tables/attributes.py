@@ -18,6 +18,7 @@ from relstore.text import counted
 
 # A leading zero or plus sign marks a code, such as a postcode, that a number would lose.
 _CODE = r"^(\+|-?0\d)"
+_MISSING_TEXT = ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 
 
 def attribute_table(source: Source, layout: Layout) -> Table:
@@ -38,7 +39,7 @@ def attribute_table(source: Source, layout: Layout) -> Table:
         raise InputError(f"{source.label} has a column of Python objects. Convert it to text or numbers.")
     others, renamed = _distinctly_named(others)
     if source.from_file:
-        others = [_typed(column, layout.decimal or ("," if source.semicolons else ".")) for column in others]
+        others = [_typed(column, layout.decimal or source.usual_decimal) for column in others]
     frame = pl.DataFrame([key(source, ids).alias("id"), *others])
     frame, merged = one_row_per_id(frame, layout.duplicates, source.locate)
     read = f"Read {counted(len(others), 'attribute')} of {counted(frame.height, 'id')} from {source.label}"
@@ -62,22 +63,31 @@ def _distinctly_named(columns: list[pl.Series]) -> tuple[list[pl.Series], list[s
 
 
 def _typed(column: pl.Series, decimal: str) -> pl.Series:
-    """Text as numbers, if all of it is numbers and no two spellings become one."""
     if column.dtype != pl.String:
         return column
     text = column.set(is_absent(column), None)
-    if not text.count() or text.str.contains(_CODE).any():
+    if (numbers := _as_numbers(text, decimal)) is not None:
+        return numbers
+    # Among codes of two capitals, NA is Namibia or North America. "null" and "nan" may be words.
+    if text.str.contains("^[A-Z]{2}$").all() and text.count():
         return column
+    return column.set(column.is_in(_MISSING_TEXT).fill_null(False), None)
+
+
+def _as_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
+    """If all of it is numbers, and no two spellings become one."""
+    if not text.count() or text.str.contains(_CODE).any():
+        return None
     numbers = text.cast(pl.Int64, strict=False)
     if numbers.count() < text.count():
         if text.str.contains(r"^-?\d{16,}$").any():
-            return column
+            return None
         has_comma = text.str.contains(",", literal=True).any()
         numbers = (
             read_numbers(text, ",") if has_comma and decimal == "," else text.cast(pl.Float64, strict=False)
         )
     exact = numbers.count() == text.count() and numbers.is_finite().all()
-    return numbers if exact and numbers.n_unique() == text.n_unique() else column
+    return numbers if exact and numbers.n_unique() == text.n_unique() else None
 
 
 def one_row_per_id(

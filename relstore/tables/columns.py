@@ -89,6 +89,16 @@ def pair_columns(source: Source, layout: Layout, roles: tuple[str, str, str]) ->
     return replace(layout, **resolved), chosen
 
 
+def noting_columns(source: Source, roles: tuple[str, str, str], chosen: list[Names]) -> Source:
+    """Say which columns were used. A frame's owner needs to hear only that a spare one gave no values."""
+    used = [f"{role} = {listed(names)}" for role, names in zip(roles, chosen, strict=True) if names]
+    unused = [name for name in data_columns(source) if not any(name in names for names in chosen)]
+    if not source.from_file and (chosen[2] or not unused):
+        return source
+    note = f"Columns: {'; '.join(used)}" + ("" if chosen[2] else f"; every {roles[2]} is 1")
+    return source.noting(note + (f". Not used: {listed(unused)}." if unused else "."))
+
+
 def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str]) -> list[Names]:
     """Give the roles that are still open to the columns left over, if there are just as many."""
     spare = [name for name in data_columns(source) if not any(name in names for names in chosen)]
@@ -125,12 +135,13 @@ def _ambiguous(
         "-" if p.label == "standard input" else _word(p.label.split(" (sheet ")[0]) for p in source.parts
     )
     pairs = [(role, name) for role, name in zip(roles, guess, strict=True) if name]
+    flags = " ".join(f"--{role} {_word(name)}" for role, name in pairs)
     if source.from_file:
         command = f"relstore ingest {files if len(source.parts) < 4 else 'FILE...'}"
-        long = " ".join([command, *(f"--{role} {_word(name)}" for role, name in pairs)])
-        wide = f"{command} --wide"
+        long, wide = f"{command} {flags}", f"{command} --wide"
     else:
-        long, wide = ", ".join(f"{role}={name!r}" for role, name in pairs), "wide=True"
+        keywords = ", ".join(f"{role}={name!r}" for role, name in pairs)
+        long, wide = f"{keywords}  (on the command line: {flags})", "wide=True"
     advice = f"\nWith one row per tie, name the columns, as in:\n  {long}"
     if roles == RELATION_ROLES:
         advice += f"\nWith one row per object and one column per setting:\n  {wide}"

@@ -1,5 +1,6 @@
 """The two ways to get a table: from a source, or by adding rows to another."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -26,9 +27,7 @@ def tidy(source: Source, layout: Layout, *, check_repeats: bool = True) -> Table
     if not source.frame.height:
         raise InputError(f"{source.label} has no rows of data. Check the export that made it.")
     if layout.where:
-        mask = matching_rows(
-            source.frame, layout.where, layout.decimal or ("," if source.semicolons else ".")
-        )
+        mask = matching_rows(source.frame, layout.where, layout.decimal or source.usual_decimal)
         if not mask.any():
             raise InputError(
                 f"No row of {source.label} meets --where {layout.where!r}. Loosen the condition."
@@ -41,28 +40,39 @@ def tidy(source: Source, layout: Layout, *, check_repeats: bool = True) -> Table
     return relation_table(source, layout, check_repeats)
 
 
+def tidy_hybrid_links(source: Source, layout: Layout) -> Table:
+    """The relation's rule for repeats is the links' too only if their own repeats disagree. Otherwise a sum
+    that was meant for purchases would double every friendship that is listed both ways."""
+    with suppress(InputError):
+        return tidy(source, replace(layout, duplicates=None))
+    return tidy(source, layout)
+
+
 def combine(stored: Table, added: Table, duplicates: str | None) -> Table:
     """The rows of both tables, with text ids. A pair that is in both follows `duplicates`."""
     _check_alike(stored, added)
     check_duplicates(duplicates, stored.kind)
-    old, new = _with_text_ids(stored), _with_text_ids(added)
+    old, new = stored.with_text_ids().frame, added.with_text_ids().frame
+
+    # A placeholder is no value: it must neither clash with one nor be merged with it.
+    old_real, new_real = old.height - stored.placeholders, new.height - added.placeholders
 
     def locate(row: int) -> str:
-        return "the stored table" if row < old.height else "the added rows"
+        return "the stored table" if row < old_real else "the added rows"
 
     if stored.kind == "attributes":
-        frame, merged = one_row_per_id(_stack_attributes(old, new), duplicates, locate)
+        real, merged = one_row_per_id(_stack_attributes(old, new), duplicates, locate)
+        frame = real
     else:
-        # A placeholder is no value: it must neither clash with a stored one nor replace it.
-        real = new.height - added.placeholders
-        rows, links = pl.concat([old, new.head(real)]), stored.kind == "links"
+        rows, links = pl.concat([old.head(old_real), new.head(new_real)]), stored.kind == "links"
         if links:
-            frame, merged = merge_links(rows, stored.directed, duplicates, locate)
+            real, merged = merge_links(rows, stored.directed, duplicates, locate)
         else:
-            frame, merged = merge_repeats(rows, duplicates, locate)
-        frame, _ = with_idle_entities(frame, new.slice(real), one_mode=links)
+            real, merged = merge_repeats(rows, duplicates, locate)
+        blank = pl.concat([old.slice(old_real), new.slice(new_real)])
+        frame, _ = with_idle_entities(real, blank, one_mode=links)
     notes = (*added.notes, *merged, f"The table now has {counted(frame.height, 'row')}.")
-    return replace(stored, frame=frame, notes=notes, placeholders=0)
+    return replace(stored, frame=frame, notes=notes, placeholders=frame.height - real.height)
 
 
 def _check_alike(stored: Table, added: Table) -> None:
@@ -78,11 +88,6 @@ def _check_alike(stored: Table, added: Table) -> None:
             f"The stored table has the modes {listed(stored.modes)}, not {listed(added.modes)}. "
             "Leave out the option, or use another --name."
         )
-
-
-def _with_text_ids(table: Table) -> pl.DataFrame:
-    ids = table.frame.get_columns()[: 1 if table.kind == "attributes" else 2]
-    return table.frame.with_columns(id_text(column) for column in ids)
 
 
 def _stack_attributes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

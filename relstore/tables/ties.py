@@ -9,7 +9,7 @@ from relstore.errors import InputError, OptionError
 from relstore.files import Source
 from relstore.files.source import listed
 from relstore.files.text import id_text
-from relstore.tables.columns import LINK_ROLES, RELATION_ROLES, data_columns, pair_columns
+from relstore.tables.columns import LINK_ROLES, RELATION_ROLES, noting_columns, pair_columns
 from relstore.tables.ids import key, lookalike_note
 from relstore.tables.layout import Layout
 from relstore.tables.repeats import merge_repeats
@@ -95,16 +95,7 @@ def long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> t
     layout, (first, second, value) = pair_columns(source, layout, roles)
     if layout.recode and not value:
         raise OptionError(f"--recode needs a column of codes. Name it with --{roles[2]}.")
-    used = [
-        f"{role} = {listed(names)}"
-        for role, names in zip(roles, (first, second, value), strict=True)
-        if names
-    ]
-    unused = [name for name in data_columns(source) if name not in first + second + value]
-    note = f"Columns: {'; '.join(used)}" + ("" if value else f"; every {roles[2]} is 1")
-    rows = without_total_lines(
-        source.noting(note + (f". Not used: {listed(unused)}." if unused else ".")), first + second
-    )
+    rows = without_total_lines(noting_columns(source, roles, [first, second, value]), first + second)
     if not rows.frame.height:
         raise InputError(f"{source.label} has totals but no data. Check the export that made it.")
     ids = key(rows, first), key(rows, second)
