@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 
 import relstore
 from relstore.cli import main
+from relstore.files import read_files
+from relstore.tables import Layout, tidy
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -34,6 +36,15 @@ def store(own_folder):
 @pytest.fixture
 def women():
     return pl.read_csv(FIXTURES / "southern_women.csv")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def table(text, **options):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return tidy(read_files([tmp_path / "t.csv"]), Layout(**options))
+
+    return table
 
 
 @pytest.fixture

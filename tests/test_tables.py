@@ -10,17 +10,8 @@ import polars as pl
 import pytest
 
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame, read_files
+from relstore.files import from_frame
 from relstore.tables import Layout, filter_rows, id_text, tidy
-
-
-@pytest.fixture
-def read(tmp_path):
-    def table(text, **options):
-        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
-        return tidy(read_files([tmp_path / "t.csv"]), Layout(**options))
-
-    return table
 
 
 def of(rows, **options):

@@ -4,20 +4,11 @@ import polars as pl
 import pytest
 
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame, read_files
+from relstore.files import from_frame
 from relstore.tables import Layout, combine, id_text, tidy
 
 TIES = {("Ann", "chess", 1), ("Ann", "choir", 1), ("Bo", "chess", 1), ("Cy", "band", 1)}
 SHEET = "name,chess,choir,band\nAnn,1,1,0\nBo,1,0,0\nCy,0,0,1\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def table(text, **options):
-        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
-        return tidy(read_files([tmp_path / "t.csv"]), Layout(**options))
-
-    return table
 
 
 def with_column(name, *cells, sheet=SHEET):

@@ -13,7 +13,7 @@ from relstore.charts.coloring import coloring_by
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities
 from relstore.charts.points import map_chart, position_chart
-from relstore.charts.tables import block_chart, relation_named, sides, table_chart
+from relstore.charts.tables import block_chart, relation_named, table_chart
 from relstore.charts.tree import LEAVES, tree_chart
 from relstore.options import whole_number
 from relstore.results.result import Result
@@ -61,7 +61,7 @@ def table(
 ) -> Chart:
     """A relation's values, with rows and columns in order of cluster. `attributes` describes the rows."""
     chosen = relation_named(result, relation)
-    row_mode, column_mode = sides(result, chosen)
+    row_mode, column_mode = result.run.sides(chosen)
     rows = Entities.of(result, row_mode, attributes, names)
     return table_chart(chosen, rows, rows if column_mode == row_mode else Entities.of(result, column_mode))
 

@@ -49,14 +49,6 @@ def relation_named(result: Result, name: str | None) -> Relation:
     return known[name] if name else next(iter(known.values()))
 
 
-def sides(result: Result, relation: Relation) -> tuple[str, str]:
-    """The modes of the rows and columns. Undirected links have the same one on both sides."""
-    return (
-        relation.row_mode,
-        relation.column_mode if relation.column_mode in result.modes else relation.row_mode,
-    )
-
-
 def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
     down = _bands(rows, relation.shape[0], [])
     across = _bands(columns, relation.shape[1], _column_order(_blocks(rows.result, relation)[0]))
@@ -116,7 +108,7 @@ def block_chart(result: Result, relation: Relation) -> Chart:
     x = np.array([order.index(cluster - 1) for cluster in blocks["setting_cluster"]])
     means, height, width = blocks["mean_value"].to_numpy(), int(y.max()) + 1, int(x.max()) + 1
     darkest = float(np.abs(means).max()) or 1
-    row_mode, column_mode = map(shown, sides(result, relation))
+    row_mode, column_mode = map(shown, result.run.sides(relation))
     numbers = [brief(mean) for mean in means]
     tip = "'Clusters ' + (datum.y + 1) + ' × ' + columnNumbers[datum.x] + ': ' + format(datum.value, '.3~g')"
     text = {

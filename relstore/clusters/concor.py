@@ -45,8 +45,7 @@ class Concor(Method):
 
 def _split(space: Space, block: Array) -> Array:
     """Each step keeps the correlations as rows @ rowsᵀ, whose rank falls fast."""
-    plain = isinstance(space, Vectors) and (space.parts is None or len(block) > _EXACT_WIDTH)
-    if plain and isinstance(space, Vectors):
+    if isinstance(space, Vectors) and (space.parts is None or len(block) > _EXACT_WIDTH):
         rows = space.vectors[block].astype(np.float64)
     else:
         similarities = space.block(block, block)

@@ -50,6 +50,7 @@ def silhouettes(gaps: Array, labels: Array) -> Array:
 
 def within_sums(space: Space, labels: Array, count: int) -> Array:
     """Each entity's summed similarity to the other members of its cluster."""
+    space = space if len(space) <= MATRIX_UP_TO else space.linear()
     sums = np.full(len(labels), -np.inf)
     clusters = membership(labels, count).T.tocsr()
     for part in chunks(count, 16 * BLOCK_CELLS // len(labels)):
@@ -75,7 +76,7 @@ def assess(space: Space, labels: Array) -> Quality:
     members = np.flatnonzero(labels >= 0)
     sizes = np.bincount(labels[members])
     count = len(sizes)
-    sums = within_sums(space if len(space) <= MATRIX_UP_TO else space.linear(), labels, count)
+    sums = within_sums(space, labels, count)
     with np.errstate(invalid="ignore", divide="ignore"):
         cohesions = np.bincount(labels[members], sums[members], count) / (sizes * (sizes - 1.0))
     cohesions = np.where(sizes > 1, np.clip(cohesions, -1, 1), np.nan)

@@ -17,7 +17,7 @@ from dask import delayed
 from distributed import Future
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, dense, reciprocal
+from relstore.arrays import BLOCK_CELLS, Array, chunks, dense, reciprocal
 from relstore.distributed.blocks import RowBlocks, summing
 from relstore.distributed.network import RemoteRelation
 from relstore.distributed.shuffle import Cells
@@ -195,7 +195,7 @@ def _dots(columns: sparse.csr_array, questions: Sequence[Question]) -> list[Arra
         left, right = question.left, question.right
         if not question.paired:
             return dense(rows[left] @ rows[right].T)
-        some = [slice(first, first + step) for first in range(0, len(left), step)]
+        some = chunks(len(left), step)
         return np.concatenate([(rows[left[part]] * rows[right[part]]).sum(axis=1) for part in some])
 
     return [dots(question) for question in questions]

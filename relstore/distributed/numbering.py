@@ -21,7 +21,7 @@ from relstore.files import Source
 from relstore.matrices.build import tie_matrix
 from relstore.matrices.ids import Ids, number_ids
 from relstore.progress import Progress
-from relstore.tables import Layout, id_text
+from relstore.tables import Layout
 from relstore.tables.columns import RELATION_ROLES
 from relstore.tables.repeats import merge_repeats
 from relstore.tables.ties import long_cells
@@ -126,9 +126,7 @@ def _merged(counts: list[Census]) -> Census:
 
 
 def _numbered(piece: Piece, census: Census) -> Cells:
-    rows, columns = (
-        census.ids[side].rows(id_text(piece.ids[side])).take(piece.cells[side]) for side in (0, 1)
-    )
+    rows, columns = (census.ids[side].rows(piece.ids[side]).take(piece.cells[side]) for side in (0, 1))
     return rows, columns, piece.cells[2]
 
 

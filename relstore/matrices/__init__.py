@@ -1,1 +1,1 @@
-"""Tables as sparse matrices. Only `build` knows Polars; the rest is NumPy and SciPy."""
+"""Tables as sparse matrices. Only `ids` and `build` know Polars; the rest is NumPy and SciPy."""

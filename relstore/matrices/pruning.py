@@ -15,14 +15,15 @@ def well_tied(network: Network, least: int) -> tuple[Network, dict[str, Array]]:
     """The largest part in which every entity has `least` ties, and the rows that it keeps of each mode."""
     patterns = [with_values(r.matrix, np.ones(r.matrix.nnz, np.int32)) for r in network.relations]
     kept = {mode: np.ones(size, np.bool_) for mode, size in network.sizes.items()}
+    matrix = network.relations[0].matrix
+    undirected = network.one_mode and not (matrix != matrix.T).nnz
     while True:
         ties = {mode: np.zeros(size, np.int64) for mode, size in network.sizes.items()}
         for relation, pattern in zip(network.relations, patterns, strict=True):
             ties[relation.row_mode] += pattern @ kept[relation.column_mode]
             ties[relation.column_mode] += pattern.T @ kept[relation.row_mode]
         if network.one_mode:
-            matrix = network.relations[0].matrix
-            links = sum(ties.values()) // (1 if (matrix != matrix.T).nnz else 2)
+            links = sum(ties.values()) // (2 if undirected else 1)
             ties = dict.fromkeys(ties, np.asarray(links))
         left = {mode: kept[mode] & (ties[mode] >= least) for mode in kept}
         if not all(rows.any() for rows in left.values()):

@@ -10,7 +10,6 @@ from relstore.arrays import Array, membership
 from relstore.charts.entities import CLUSTERS, Entities
 from relstore.clusters.quality import within_sums
 from relstore.matrices.relation import Relation
-from relstore.spaces.base import MATRIX_UP_TO
 
 _LISTED = 5
 
@@ -31,7 +30,7 @@ def typical_members(entities: Entities) -> list[Array]:
         return []
     space = entities.run.spaces[entities.mode]
     labels = np.where(entities.labels < count, entities.labels, -1)
-    sums = within_sums(space if len(space) <= MATRIX_UP_TO else space.linear(), labels, count)
+    sums = within_sums(space, labels, count)
     found = []
     for cluster in range(count):
         inside = np.flatnonzero(labels == cluster)

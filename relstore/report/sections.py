@@ -16,7 +16,7 @@ from relstore.charts.coloring import color_of, colorings
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities, shown
 from relstore.charts.points import map_chart, position_chart
-from relstore.charts.tables import block_chart, sides, table_chart
+from relstore.charts.tables import block_chart, table_chart
 from relstore.charts.tree import tree_chart
 from relstore.matrices.relation import Relation
 from relstore.report.directory import directory
@@ -75,7 +75,7 @@ class Sections:
         else:
             exact = "Exact" if result.exact else "Approximate"
             status = element("span", "Converged" if result.options.is_limit else exact, kind="badge")
-        # A run can be clustered again, so only the summary knows the method and the count.
+        # Each mode has its own method and count, which the summary gives.
         given = [pair for pair in result.options.as_dict().items() if pair[0] not in ("method", "clusters")]
         options = printable(", ".join(f"{name} = {value}" for name, value in given))
         return element(
@@ -112,7 +112,7 @@ class Sections:
         )
 
     def _relation(self, relation: Relation) -> Element:
-        rows, columns = (self.modes[mode] for mode in sides(self.result, relation))
+        rows, columns = (self.modes[mode] for mode in self.result.run.sides(relation))
         figures = (
             self._figure("In order of cluster", lambda: table_chart(relation, rows, columns))
             if self.result.run.ties.holds_ties

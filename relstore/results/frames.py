@@ -35,9 +35,9 @@ def nullable(values: Array | pl.Series, present: Array, name: str = "") -> pl.Se
     return pl.select(pl.when(pl.Series(present)).then(series).alias(name)).to_series()
 
 
-def padded(values: Array, size: int, filler: float = 0) -> Array:
+def padded(values: Array, size: int) -> Array:
     """Objects with links but no ties come after those that the measure saw."""
-    return np.pad(values, (0, size - len(values)), constant_values=filler)
+    return np.pad(values, (0, size - len(values)))
 
 
 def reasons(run: Run, mode: str) -> pl.Series:
@@ -98,10 +98,7 @@ def block_frame(run: Run) -> pl.DataFrame:
     """The mean of the values as given, absent cells included, for each pair of clusters."""
     frames = []
     for relation in run.ties.relations:
-        modes = (
-            relation.row_mode,
-            relation.column_mode if relation.column_mode in run.modes else relation.row_mode,
-        )
+        modes = run.sides(relation)
         rows, columns = (
             membership(run.clusterings[mode].labels[:size], run.clusterings[mode].count, np.float64).T.tocsr()
             for mode, size in zip(modes, relation.shape, strict=True)

@@ -14,6 +14,7 @@ from relstore.clusters.quality import Quality, assess
 from relstore.clusters.task import Shape
 from relstore.errors import OptionError
 from relstore.matrices.network import Links, Network
+from relstore.matrices.relation import Relation
 from relstore.matrices.weighting import weighted
 from relstore.measures.base import Fit, Measure
 from relstore.measures.linked import linked_space, smooth_content, without_content
@@ -48,6 +49,11 @@ class Run:
 
     def is_linked(self, mode: str) -> bool:
         return self.links is not None and self.links.mode == mode
+
+    def sides(self, relation: Relation) -> tuple[str, str]:
+        """The modes of the rows and columns. Undirected links have the same one on both sides."""
+        rows, columns = relation.row_mode, relation.column_mode
+        return rows, columns if columns in self.modes else rows
 
     @cached_property
     def contents(self) -> dict[str, Space]:

@@ -31,7 +31,7 @@ _BLOB_BYTES = 64 << 20
 
 
 def complete(run: Run, progress: Progress) -> None:
-    """Work out all that the store keeps, so that none of it happens under the lock."""
+    """Do the slow work that the store needs before the lock is taken."""
     for mode in run.modes:
         run.neighbors(mode, progress)
         progress("Mapping", None)
