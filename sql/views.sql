@@ -61,14 +61,14 @@ create view similarities as
 select
     run, mode, a, b,
     case
-        when apart is null and abs(dot) < 0.9999::float then dot  -- nearly every row, so it is settled first
-        when apart and dot > 0 then 0
+        when a_part is null and abs(dot) < 0.9999::float then dot  -- nearly every row, so it is settled first
+        when a_part <> b_part and dot > 0 then 0
         else _relstore_bounded(dot)::float
     end::double as similarity
 from (
     select
         m.run, m.mode, a.id as a, b.id as b,
-        a.part <> b.part as apart, list_dot_product(a.vector, b.vector) as dot
+        a.part as a_part, b.part as b_part, list_dot_product(a.vector, b.vector) as dot
     from _relstore_modes m
     join _relstore_entities a using (mode_id)
     join _relstore_entities b using (mode_id)
