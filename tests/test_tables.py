@@ -85,6 +85,7 @@ def test_absent_cells_are_counted_and_their_entities_stay_listed(read):
         (["1.234", "x"], ",", [1.234, 1]),
         (["1\xa0234,5", "1.234.567"], ";", [1234.5, 1234567]),
         (["TRUE", "false", "Yes"], ",", [1, 0, 1]),
+        (["(2.25)", "1,200.5-", "3"], ",", [-2.25, -1200.5, 3]),
     ],
 )
 def test_numbers_as_people_write_them(read, cells, separator, values):
@@ -102,7 +103,7 @@ def test_a_doubtful_mark_needs_the_decimal_option(read, cells, separator):
     assert read(with_values(cells[:1], separator), decimal=",.".replace(mark, "")).frame["value"][0] == 1234
 
 
-@pytest.mark.parametrize("cells", [["1.5", "2,5"], ["1e999"], ["12 34"], ["1,23,4"], ["NA"]])
+@pytest.mark.parametrize("cells", [["1.5", "2,5"], ["1e999"], ["12 34"], ["1,23,4"], ["NA"], ["(2)"], ["2-"]])
 def test_other_values_are_refused(read, cells):
     with pytest.raises(InputError, match="value"):
         read(with_values(cells))

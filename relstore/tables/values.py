@@ -48,6 +48,8 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     """Numbers written with this decimal mark, with or without thousands marks; null for other text."""
     thousands = "," if decimal == "." else "."
     text = text.str.strip_chars().str.replace_all("−", "-", literal=True)
+    # Accounts write (2.25) or 2.25- for -2.25. Without a mark inside, (2) may be a note and 2- a grade.
+    text = text.str.replace(r"^(?:\((\d+[.,][\d.,]+)\)|(\d+[.,][\d.,]+)-)$", "-${1}${2}")
     grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{thousands}\s'’]\d{{3}})+([{decimal}]\d*)?$")
     text = text.str.replace_all(rf"[{thousands}\s'’]", "").zip_with(grouped.fill_null(False), text)
     if decimal == ",":
