@@ -14,10 +14,12 @@ import polars as pl
 from relstore.distributed.request import refuse
 from relstore.errors import InputError, OptionError, StoreError
 from relstore.matrices.build import Inputs, build_inputs
+from relstore.options import Options
 from relstore.progress import Progress
 from relstore.results import saving
 from relstore.results.loading import load
 from relstore.results.result import Result
+from relstore.results.run import check_sizes
 from relstore.solving import Request, solve_inputs
 from relstore.store import catalog, queries, reading, schema
 from relstore.store.connection import Connection, refuse_own_connection, scalar
@@ -97,6 +99,7 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
     with schema.reading(path) as connection:
         _check_can_keep(connection, path)
         names = names or [reading.default_table(connection)]
+        _refuse_early(connection, names, request.options)
         where = request.options.where
         tables = dict(
             reading.read_table(connection, name, where, request.layout_for(name, names)) for name in names
@@ -114,6 +117,14 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
     inputs = build_inputs(tables, linked, request.options)
     hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
     return replace(inputs, notes=(*inputs.notes, *hints)), versions
+
+
+def _refuse_early(connection: Connection, names: Sequence[str], options: Options) -> None:
+    """Spare the wait for a large table before options that it may be too large for are refused."""
+    demanding = options.method != "kmeans" or options.rounds or options.measure == "lsa"
+    whole = len(names) == 1 and not (options.where or options.min_ties)
+    if demanding and whole and (shape := reading.large_relation_shape(connection, names[0])):
+        check_sizes(shape, options)
 
 
 def _check_run_name(name: str) -> None:

@@ -155,3 +155,15 @@ def test_work_that_cannot_fit_is_refused_with_its_size(store, solved, monkeypatc
         store.ingest("large.parquet")
     with pytest.raises(relstore.TooLargeError, match="MB.*--dimensions"):
         relstore.solve(long(planted(2, 3000, 1500, 0.01, 0)[0]).filter(value=1), rounds=2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "average", "measure": "cosine"}, {"rounds": 2}, {"measure": "lsa"}]
+)
+def test_a_large_table_is_refused_before_it_is_read(store, monkeypatch, options):
+    store.ingest(pl.select(object=pl.int_range(30_000), setting=pl.int_range(30_000) % 500), name="t")
+    monkeypatch.setattr("relstore.limits.available_memory", lambda: 50e6)
+    monkeypatch.setattr("relstore.store.reading._SLOW_TO_READ", 1000)
+    monkeypatch.delattr("relstore.store.reading.read_table")
+    with pytest.raises(relstore.TooLargeError, match="not 30,000|--dimensions"):
+        store.solve(**options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from scipy import sparse
@@ -43,6 +44,9 @@ class Terms:
 class Measure(ABC):
     has_vectors = True
     needs_variation = False
+
+    def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
+        """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
 
     def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
         return Fit()

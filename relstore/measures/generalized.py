@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
@@ -15,12 +17,16 @@ from relstore.solver import operations
 from relstore.solver.blocks import BlocksFactory
 from relstore.solver.eigen import leading_eigenvectors
 from relstore.solver.limit import MAX_ROUNDS, solve_limit
-from relstore.solver.rounds import solve_rounds
+from relstore.solver.rounds import affordable_width, solve_rounds
 from relstore.spaces.vectors import Vectors
 
 
 class Generalized(Measure):
     needs_variation = True
+
+    def check(self, sizes: Sequence[int], options: Options) -> None:
+        if options.rounds is not None:
+            affordable_width([min(sizes)], sum(sizes), options.rounds, options.dimensions, np.float32)
 
     def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
         if options.rounds is None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
@@ -20,14 +22,16 @@ _DEFAULT_DIMENSIONS = 100
 
 
 class Lsa(Measure):
-    def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
+    def check(self, sizes: Sequence[int], options: Options) -> None:
         dimensions = options.dimensions or _DEFAULT_DIMENSIONS
-        sizes = sorted(network.sizes.values())
         require_memory(
-            24.0 * min(dimensions, sum(sizes[:-1])) * sum(sizes),
+            24.0 * min(dimensions, sum(sizes) - max(sizes)) * sum(sizes),
             f"LSA in {dimensions:,} dimensions",
             "Pass fewer --dimensions.",
         )
+
+    def fit(self, network: Network, options: Options, blocks: BlocksFactory, progress: Progress) -> Fit:
+        dimensions = options.dimensions or _DEFAULT_DIMENSIONS
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
         decomposed = network.modes[:1] if len(network.relations) == 1 else network.modes

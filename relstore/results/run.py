@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -137,6 +138,7 @@ def solve_run(
             f"--hybrid smooth averages vectors, and --measure {options.measure} has none. "
             "Use --rounds 2 or --measure lsa, or --hybrid combined."
         )
+    registry.measure(options.measure).check(list(ties.sizes.values()), options)
     network = weighted(ties, options.weighting)
     fit = registry.measure(options.measure).fit(network, options, blocks, progress)
     run = Run(options, ties, network, modes, fit, links)
@@ -145,6 +147,13 @@ def solve_run(
         run = replace(run, smoothed=smooth_content(run.contents[links.mode], links, options))
     progress("Clustering", None)
     return run.regrouped(modes, options.method, options.clusters, options.seed)
+
+
+def check_sizes(sizes: Sequence[int], options: Options) -> None:
+    """Refuse what cannot serve one relation of this shape, whose ties are yet to be read."""
+    measure = registry.measure(options.measure)
+    measure.check(sizes, options)
+    registry.method(options.method).check(Shape(max(sizes), measure.has_vectors, False, 1))
 
 
 def check_method(

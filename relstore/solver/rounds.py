@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from relstore.arrays import Array
@@ -29,14 +32,9 @@ def solve_rounds(
 ) -> Solution:
     network.survey()
     sweep = Sweep(network, network.modes[0], blocks)
-    widths = exact_widths(sweep)
-    exact = sum(widths.values())
-    width = min(exact, dimensions or (exact if max(widths.values()) <= EXACT_UP_TO else _DEFAULT_DIMENSIONS))
-    require_memory(
-        4.0 * np.dtype(sweep.dtype).itemsize * width * sum(network.sizes.values()),
-        f"Round {rounds} in {width:,} dimensions",
-        f"Pass --dimensions {min(_DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
-    )
+    widths = list(exact_widths(sweep).values())
+    exact = sum(widths)
+    width = affordable_width(widths, sum(network.sizes.values()), rounds, dimensions, sweep.dtype)
     progress("Starting", None)
     first = start(sweep, width, seed, iterations=8 if network.ties(sweep.streamed).sum() < _FEW_TIES else 3)
 
@@ -53,6 +51,19 @@ def solve_rounds(
         )
         error = float(np.abs(ours @ ours.T - reference @ reference.T).max())
     return sweep.finish(state, rounds=rounds, converged=True, exact=width == exact, error=error)
+
+
+def affordable_width(
+    exact: Sequence[int], entities: int, rounds: int, dimensions: int | None, dtype: Any
+) -> int:
+    """The width of the start, given each held mode's exact one. Refuses one that cannot fit in memory."""
+    width = min(sum(exact), dimensions or (sum(exact) if max(exact) <= EXACT_UP_TO else _DEFAULT_DIMENSIONS))
+    require_memory(
+        4.0 * np.dtype(dtype).itemsize * width * entities,
+        f"Round {rounds} in {width:,} dimensions",
+        f"Pass --dimensions {min(_DEFAULT_DIMENSIONS, max(width // 4, 2))}, or leave out --rounds.",
+    )
+    return width
 
 
 def _whole(leading: Array, seed: int) -> Array:

@@ -19,6 +19,7 @@ from relstore.tables.keywords import layout_of
 from relstore.text import a_few
 
 _BYTES_PER_ROW = 100.0
+_SLOW_TO_READ = 4_000_000  # rows
 _SUBQUERY = re.compile(r"\(\s*(select|from|with)\b", re.IGNORECASE)
 
 
@@ -64,6 +65,20 @@ def default_table(connection: Connection) -> str:
 
 def unused_link_tables(connection: Connection, used: Sequence[str]) -> list[str]:
     return [e.name for e in own_tables(connection).values() if e.kind == "links" and e.name not in used]
+
+
+def large_relation_shape(connection: Connection, name: str) -> tuple[int, int] | None:
+    """The objects and settings of an ingested relation, if counting them is much quicker than reading it."""
+    entry = own_tables(connection).get(name.lower())
+    if not entry or entry.kind != "relation":
+        return None
+    if scalar(connection, f"select count(*) from {quote(entry.name)}") < _SLOW_TO_READ:
+        return None
+    objects, settings = (
+        scalar(connection, f"select count(distinct {side}) from {quote(entry.name)}")
+        for side in ("object", "setting")
+    )
+    return objects, settings
 
 
 def read_table(
