@@ -200,7 +200,7 @@ def _shades(values: Array, darkest: float, title: str) -> Spec:
     legend = {
         "title": title,
         "gradientThickness": 10,
-        "gradientLength": 160,
+        "gradientLength": 200,
         "format": ".2~g",
         "tickCount": 3,
     }
