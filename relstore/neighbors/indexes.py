@@ -20,6 +20,7 @@ Rescore = Callable[[Array, Array], Found]
 
 _HALVED_FROM = 48
 _LANES = 8  # without AVX-512, Faiss scans half precision ten times slower unless this divides the width
+_WEAK, _SHALLOWER = 0.2, 16  # a share of its row's strongest cell; how many times fewer members it meets
 _MOST_PROBED = 0.15  # of the cells: beyond that, a scan of everyone is quicker
 
 
@@ -101,12 +102,13 @@ def inverted_lists(
     left: sparse.csr_array, right: sparse.csr_array, count: int, rescore: Rescore
 ) -> Iterator[Search]:
     """A sparse product that meets only the strongest members of each column, so that popular
-    columns do not make the work quadratic."""
+    columns do not make the work quadratic. A query's weak cells, such as those that a hybrid takes from
+    its links, meet fewer still."""
     import sparse_dot_topn
 
     # The product holds the GIL, so only its own threads can share it out.
     threads = cores() if getattr(sparse_dot_topn, "_has_openmp_support", False) else None
-    left, lists = left.astype(np.float32), right.astype(np.float32).T.tocsr()
+    left, lists = _weak_cells_apart(left), right.astype(np.float32).T.tocsr()
     lengths = np.diff(lists.indptr)
     owners = np.repeat(np.arange(len(lengths)), lengths)
     order = np.argsort(owners - np.abs(lists.data) / (2 * np.abs(lists.data).max()), kind="stable")
@@ -123,12 +125,25 @@ def inverted_lists(
         candidates[filled] = best.indices
         return rescore(queries, candidates)
 
-    depth, wanted = 256, 2 * count + 1
-    while True:
+    def strongest(depth: int) -> sparse.csr_matrix:
         kept = sparse.csr_matrix(with_values(lists, lists.data * (places < depth)), copy=True)
         kept.eliminate_zeros()
+        return kept
+
+    depth, wanted = 256, 2 * count + 1
+    while True:
+        kept = sparse.vstack([strongest(depth), strongest(depth // _SHALLOWER)], format="csr")
         yield partial(search, kept, wanted)
         yield partial(search, kept, 2 * wanted)
-        if depth >= lengths.max() and wanted > 32 * count:
+        if depth // _SHALLOWER >= lengths.max() and wanted > 32 * count:
             return
         depth, wanted = depth * 3, wanted * 3 // 2
+
+
+def _weak_cells_apart(rows: sparse.csr_array) -> sparse.csr_array:
+    """`rows` twice as wide, with each row's weak cells moved to the second half."""
+    (height, width), sizes, cells = rows.shape, np.abs(rows.data), np.diff(rows.indptr)
+    strongest = np.maximum.reduceat(sizes, rows.indptr[:-1][cells > 0])
+    weak = sizes < _WEAK * np.repeat(strongest, cells[cells > 0])
+    columns = np.where(weak, rows.indices + width, rows.indices)
+    return sparse.csr_array((rows.data.astype(np.float32), columns, rows.indptr), shape=(height, 2 * width))
