@@ -24,8 +24,7 @@ from relstore.progress import Progress
 from relstore.tables import Layout
 from relstore.tables.columns import RELATION_ROLES
 from relstore.tables.repeats import merge_repeats
-from relstore.tables.ties import long_cells
-from relstore.text import counted
+from relstore.tables.ties import absent_note, idle_note, long_cells
 
 _AHEAD = 4  # pieces on their way to each thread of the workers
 
@@ -46,10 +45,18 @@ class Piece:
 class Census:
     ids: tuple[Ids, Ids]
     ties: tuple[Array, Array]  # of each id
+    valued: tuple[Array, Array]  # whether each id has any cell that is not absent
     absent: int
 
     def __sizeof__(self) -> int:
-        return int(sum(2 * ids.text.estimated_size() + 24 * len(ids) for ids in self.ids))
+        return int(sum(2 * ids.text.estimated_size() + 25 * len(ids) for ids in self.ids))
+
+    def notes(self) -> list[str]:
+        notes = [absent_note(self.absent, "row", "value")] if self.absent else []
+        for role, ids, valued in zip(RELATION_ROLES, self.ids, self.valued, strict=False):
+            if not valued.all():
+                notes.append(idle_note(ids.values.filter(~valued), role, "value"))
+        return notes
 
 
 class RepeatedPairError(Exception):
@@ -82,11 +89,7 @@ def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[C
         blocks = RowBlocks.computed(cluster, matrices, bounds, width)
     except RepeatedPairError as repeat:
         raise _refusal(cluster, origin, pieces, counting, census, *repeat.args) from None
-    return (
-        census,
-        blocks,
-        [f"Skipped {counted(census.absent, 'row')} with no value."] if census.absent else [],
-    )
+    return census, blocks, census.notes()
 
 
 def _piece(read: Read, layout: Layout) -> Piece:
@@ -102,13 +105,15 @@ def _piece(read: Read, layout: Layout) -> Piece:
 
 def _census(piece: Piece) -> Census:
     rows, columns, values = piece.cells
-    tied = np.abs(values) > 0
     objects, settings = map(Ids.of, piece.ids)
-    ties = (
-        np.bincount(rows[tied], minlength=len(objects)),
-        np.bincount(columns[tied], minlength=len(settings)),
-    )
-    return Census((objects, settings), ties, int(np.isnan(values).sum()))
+
+    def counts(cells: Array) -> tuple[Array, Array]:
+        return np.bincount(rows[cells], None, len(objects)), np.bincount(columns[cells], None, len(settings))
+
+    absent = np.isnan(values)
+    by_object, by_setting = counts(~absent)
+    valued = by_object > 0, by_setting > 0
+    return Census((objects, settings), counts(np.abs(values) > 0), valued, int(absent.sum()))
 
 
 def _merged(counts: list[Census]) -> Census:
@@ -116,13 +121,18 @@ def _merged(counts: list[Census]) -> Census:
     if len(counts) == 1:
         return counts[0]
 
-    def merged(side: int) -> tuple[Ids, Array]:
+    def merged(side: int) -> tuple[Ids, Array, Array]:
         ids, numbers = number_ids([each.ids[side].values for each in counts])
-        ties = np.concatenate([each.ties[side] for each in counts])
-        return ids, np.bincount(np.concatenate(numbers), ties, len(ids)).astype(np.int64)
 
-    (objects, by_object), (settings, by_setting) = merged(0), merged(1)
-    return Census((objects, settings), (by_object, by_setting), sum(each.absent for each in counts))
+        def summed(parts: list[Array]) -> Array:
+            return np.bincount(np.concatenate(numbers), np.concatenate(parts), len(ids)).astype(np.int64)
+
+        ties, valued = [each.ties[side] for each in counts], [each.valued[side] for each in counts]
+        return ids, summed(ties), summed(valued) > 0
+
+    (objects, object_ties, object_valued), (settings, setting_ties, setting_valued) = merged(0), merged(1)
+    ties, valued = (object_ties, setting_ties), (object_valued, setting_valued)
+    return Census((objects, settings), ties, valued, sum(each.absent for each in counts))
 
 
 def _numbered(piece: Piece, census: Census) -> Cells:

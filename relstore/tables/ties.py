@@ -131,8 +131,16 @@ def _split_absent(cells: Source, noun: str) -> tuple[Source, pl.DataFrame]:
         return cells, cells.frame.clear()
     if not values.count():
         raise InputError(f"{cells.label}: every {values.name} is empty or NA. Check which column holds them.")
-    note = f"Skipped {counted(values.null_count(), noun)} with no {values.name}."
+    note = absent_note(values.null_count(), noun, values.name)
     return cells.keep(values.is_not_null()).noting(note), cells.frame.filter(values.is_null())
+
+
+def absent_note(count: int, noun: str, value: str) -> str:
+    return f"Skipped {counted(count, noun)} with no {value}."
+
+
+def idle_note(ids: pl.Series, role: str, value: str) -> str:
+    return f"Kept {counted(len(ids), role)} with no {value} at all: {listed(ids, 5)}."
 
 
 def with_idle_entities(
@@ -150,9 +158,7 @@ def with_idle_entities(
         idle = idle.sort(first, second).unique(role, keep="first", maintain_order=True)
         if idle.height:
             zeros.append(idle.with_columns(pl.col(value).fill_null(0.0)))
-            notes.append(
-                f"Kept {counted(idle.height, role)} with no {value} at all: {listed(idle[role], 5)}."
-            )
+            notes.append(idle_note(idle[role], role, value))
     if not zeros:
         return frame, []
     return pl.concat([frame, pl.concat(zeros).unique(maintain_order=True)]), notes
