@@ -64,6 +64,10 @@ def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> It
     items = list(items)
     if len(items) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         yield from map(function, items)
-    else:
-        with single_threaded_blas():
-            yield from _pool(os.getpid()).map(function, items)
+        return
+    # Waking a thread takes as long as a small job, so with a core for each item this thread does one.
+    own = int(len(items) <= cores())
+    with single_threaded_blas():
+        others = _pool(os.getpid()).map(function, items[own:])
+        yield from map(function, items[:own])
+        yield from others
