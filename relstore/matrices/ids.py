@@ -31,7 +31,8 @@ class Ids:
         return Ids, (self.values, self.text)  # without the hash table, which cannot be pickled
 
     def take(self, rows: Array) -> Ids:
-        return Ids(self.values.gather(rows), self.text.gather(rows))
+        text = self.text.gather(rows)
+        return Ids(text if self.values.dtype == pl.String else self.values.gather(rows), text)
 
     def followed_by(self, more: Ids) -> Ids:
         if not len(more):
@@ -150,10 +151,13 @@ def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     first = np.ones(len(column), np.bool_)
     np.not_equal(packed[1:], packed[:-1], out=first[1:])
     del packed
-    codes = np.empty(len(column), np.int32)
-    codes[rows] = np.cumsum(first, dtype=np.int32)
-    codes -= 1
-    rows = rows[first]
+    # In the order of their first rows, the distinct values are read front to back.
+    starts = np.flatnonzero(first)
+    order = np.argsort(rows[starts])
+    numbers, codes = np.empty(len(order), np.int32), np.empty(len(column), np.int32)
+    numbers[order] = np.arange(len(order))
+    codes[rows] = np.repeat(numbers, np.diff(starts, append=len(column)))
+    rows = rows[starts[order]]
     distinct = column.gather(rows)
     # What is left of two ids' hashes can agree by chance. A second, whole hash tells them apart.
     check = column.hash(seed + 1).to_numpy()
