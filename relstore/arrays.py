@@ -13,6 +13,7 @@ Array = NDArray[Any]
 
 # Cells in one working block: large enough for BLAS, small enough to stay near the cache.
 BLOCK_CELLS = 1 << 20
+_HASH_STEPS = 1_000_003  # odd, so that whole values keep all the bits of a hash
 
 
 def row_dots(left: Array, right: Array) -> Array:
@@ -85,6 +86,19 @@ def membership(labels: Array, groups: int, dtype: Any = np.float32) -> sparse.cs
 
 def dense(matrix: Array | sparse.sparray) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def row_hashes(rows: Array | sparse.csr_array) -> Array:
+    """A number for each row, the same for rows that are equal but for rounding. Cells are at most 1."""
+    mixer = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
+
+    def steps(values: Array) -> Array:
+        return np.rint(values * _HASH_STEPS).astype(np.int64).view(np.uint64)
+
+    parts = (rows[part] for part in chunks(rows.shape[0], 8192))
+    return np.concatenate(
+        [(steps(p) if isinstance(p, np.ndarray) else with_values(p, steps(p.data))) @ mixer for p in parts]
+    )
 
 
 def oriented(axis: Array) -> Array:

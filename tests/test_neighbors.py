@@ -109,3 +109,38 @@ def test_large_camps_get_neighbours_that_share_ties():
     same_step = np.diff(np.rint(found.similarities[queries] * 1000), axis=1) == 0
     assert (np.diff(ours, axis=1)[same_step] <= 1e-5).all()
     assert ours[:, 0].mean() > 3 * pearson.pairs(queries, (queries + 2) % 9000).mean()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rounds": 2},
+        {"measure": "lsa"},
+        {"measure": "pearson"},
+        {"measure": "jaccard"},
+        {"hybrid": "combined"},
+        {"hybrid": "context", "measure": "cosine"},
+    ],
+)
+def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
+    random = np.random.default_rng(0)
+    owners = np.repeat(np.arange(2000), random.geometric(0.7, 2000))
+    ties = pl.DataFrame({"object": owners, "setting": random.zipf(1.5, len(owners)) % 40}).unique()
+    ties = pl.concat(
+        [ties, pl.DataFrame({"object": np.arange(2000, 2060), "setting": np.arange(60) % 2 + 40})]
+    )
+    ties = ties.sort("object", "setting").with_columns(value=random.uniform(1, 9, ties.height))
+    links = pl.DataFrame({"source": np.arange(100, 900), "target": np.arange(800) % 7})
+    result = relstore.solve(ties, links=links if "hybrid" in options else None, clusters=2, **options)
+    space, searched, index = result.run.spaces["object"], [], search._index
+    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
+    monkeypatch.setattr(search, "_MANY_COPIES", 1)
+    monkeypatch.setattr(
+        search, "_index", lambda space, *rest: searched.append(len(space)) or index(space, *rest)
+    )
+    found, queries = search.find_neighbors(space, 10, None, 0).found, space.members
+    assert max(searched) < 0.8 * len(space)
+    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
+    claimed = space.pairs(np.repeat(queries, 10), found.entities[queries].ravel())
+    assert_allclose(claimed, found.similarities[queries].ravel(), atol=5e-6)
+    assert all(len({query, *found.entities[query]}) == 11 for query in queries)

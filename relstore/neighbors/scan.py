@@ -47,9 +47,7 @@ class Found:
         self.entities[rows, :width], self.similarities[rows, :width] = found.entities, found.similarities
 
     def renumbered(self, numbers: Array) -> Found:
-        return Found(
-            np.where(self.entities < 0, -1, numbers[self.entities]).astype(np.int32), self.similarities
-        )
+        return Found(np.append(numbers, -1).astype(np.int32)[self.entities], self.similarities)
 
 
 def best_columns(scores: Array, count: int) -> Array:

@@ -9,11 +9,12 @@ import numpy as np
 
 from relstore.arrays import Array, sample_rows
 from relstore.limits import require_memory
-from relstore.neighbors import camps, indexes
+from relstore.neighbors import camps, copies, indexes
 from relstore.neighbors.scan import Found, allowed_block, in_batches, rescored, scan
 from relstore.progress import Progress, silent
 from relstore.spaces.base import Space
 from relstore.spaces.vectors import Vectors
+from relstore.threads import single_threaded_blas
 
 RECALL = 0.95
 _AIM = 0.97  # on the sample that tunes the index, so that a fresh sample still shows RECALL
@@ -25,6 +26,7 @@ _EXACT_TREE_UP_TO = 200_000
 _SCAN_WORK = 2e11
 _ALWAYS_SCANNED = 10_000
 _SMALL_PART = 256
+_MANY_COPIES = 500
 _BATCH = 4096
 
 
@@ -34,6 +36,7 @@ class Neighbors:
     recall: float  # 1 where the search is exact
 
 
+@single_threaded_blas()
 def find_neighbors(
     space: Space, top: int, tie_break: camps.TieBreak | None, seed: int, progress: Progress = silent
 ) -> Neighbors:
@@ -47,13 +50,13 @@ def find_neighbors(
         return Neighbors(found, 1.0)
     queries = space.members
     if tie_break is None:
-        best, recall = _search(space, queries, top, seed, progress)
+        queries, best, recall = _search(space, queries, top, seed, progress)
     elif len(queries) <= camps.ALL_CANDIDATES_UP_TO:
         best, recall = camps.among_all(space, tie_break, queries, top), 1.0
     else:
         assert isinstance(space, Vectors)
         queries = camps.settle_crowds(space, tie_break, found, progress)
-        candidates, recall = _search(space, queries, top + camps.SPARE, seed, progress)
+        queries, candidates, recall = _search(space, queries, top + camps.SPARE, seed, progress)
         best = camps.reordered(tie_break, queries, candidates, top)
     found.put(queries, best)
     return Neighbors(found, recall)
@@ -69,22 +72,40 @@ def neighbors_of(
     return camps.among_all(space, tie_break, queries, top, eligible)
 
 
-def _search(space: Space, queries: Array, count: int, seed: int, progress: Progress) -> tuple[Found, float]:
+def _search(
+    space: Space, queries: Array, count: int, seed: int, progress: Progress
+) -> tuple[Array, Found, float]:
+    """The queries in an order that keeps near ones together, their neighbours, and the recall."""
     if len(queries) == 0:
-        return Found.empty(0, count), 1.0
+        return queries, Found.empty(0, count), 1.0
     if isinstance(space, Vectors) and (space.parts is not None or not space.defined.all()):
         return _part_by_part(space, queries, count, seed, progress)
-    index = _index(space, len(queries), count, seed, progress)
-    search = None if index is None else _good_enough(index, space, queries, count, seed)
+    stand_ins = copies.stand_ins(space, count) if len(space) > _ALWAYS_SCANNED else np.arange(len(space))
+    is_kept = stand_ins == np.arange(len(space))
+    if np.count_nonzero(~is_kept) < _MANY_COPIES:
+        return _search_once_each(space, queries, count, seed, progress)
+    kept, asked = np.flatnonzero(is_kept), (np.cumsum(is_kept) - 1)[stand_ins[queries]]
+    searched, found, recall = _search_once_each(copies.only(space, kept), asked, count, seed, progress)
+    place = np.empty(len(kept), np.int32)
+    place[searched] = np.arange(len(searched))
+    order = np.argsort(place[asked])
+    return queries[order], found.renumbered(kept).rows(place[asked[order]]), recall
+
+
+def _search_once_each(
+    space: Space, queries: Array, count: int, seed: int, progress: Progress
+) -> tuple[Array, Found, float]:
+    """A query that is repeated is answered once, and counts every time in the recall."""
+    is_asked = np.bincount(queries, minlength=len(space)) > 0
+    distinct = np.flatnonzero(is_asked)
+    index = _index(space, len(distinct), count, seed, progress)
+    search = None if index is None else _good_enough(index, space, distinct, count, seed)
     if index is None or search is None:
-        return scan(space, queries, count, progress), 1.0
-    place = np.full(len(space), -1)
-    place[queries] = np.arange(len(queries))
-    order = queries if index.order is None else index.order[place[index.order] >= 0]
-    found = Found.empty(len(queries), count)
-    found.put(place[order], in_batches(search, order, count, min(_BATCH, len(queries) // 2 + 1), progress))
-    checked = sample_rows(len(queries), _SAMPLE, seed + 1)
-    return found, 1.0 if index.exact else _recall(found.rows(checked), scan(space, queries[checked], count))
+        return distinct, scan(space, distinct, count, progress), 1.0
+    order = distinct if index.order is None else index.order[is_asked[index.order]]
+    found = in_batches(search, order, count, min(_BATCH, len(order) // 2 + 1), progress)
+    checked = queries[sample_rows(len(queries), _SAMPLE, seed + 1)]
+    return order, found, 1.0 if index.exact else _recall(search(checked), scan(space, checked, count))
 
 
 def _index(space: Space, queries: int, count: int, seed: int, progress: Progress) -> indexes.Index | None:
@@ -132,25 +153,27 @@ def _recall(found: Found, truth: Found) -> float:
 
 def _part_by_part(
     space: Vectors, queries: Array, count: int, seed: int, progress: Progress
-) -> tuple[Found, float]:
+) -> tuple[Array, Found, float]:
     """Search each connected part on its own. Small parts share a block."""
     parts = np.zeros(len(space), np.int32) if space.parts is None else space.parts
     members = space.members[np.argsort(parts[space.members], kind="stable")]
     ends = np.cumsum(np.bincount(parts[members]))
-    place = np.full(len(space), -1)
-    place[queries] = np.arange(len(queries))
-    found, missed, first = Found.empty(len(queries), count), 0.0, 0
+    wanted = np.isin(members, queries, kind="table")
+    found, order = Found.empty(len(queries), count), np.empty_like(queries)
+    missed, first, done = 0.0, 0, 0
     while first < len(members):
         last = max(
             ends[np.searchsorted(ends, first, "right")], ends[ends <= first + _SMALL_PART].max(initial=0)
         )
-        group, first = members[first:last], last
-        asked = np.flatnonzero(place[group] >= 0)
+        group, asked = members[first:last], np.flatnonzero(wanted[first:last])
         if len(group) <= _SMALL_PART:
             scores = allowed_block(space, group[asked], group)
             best = Found.best(np.broadcast_to(group, scores.shape), scores, count)
         else:
-            local, recall = _search(space.subset(group), asked, count, seed, progress)
+            asked, local, recall = _search(space.subset(group), asked, count, seed, progress)
             best, missed = local.renumbered(group), missed + (1 - recall) * len(asked)
-        found.put(place[group[asked]], best)
-    return found, 1 - missed / len(queries)
+        rows = slice(done, done + len(asked))
+        order[rows] = group[asked]
+        found.put(rows, best)
+        first, done = last, rows.stop
+    return order, found, 1 - missed / len(queries)

@@ -71,6 +71,10 @@ class Space(ABC):
         (sparse). None where there is no such form."""
         return None
 
+    def fingerprints(self) -> Array:
+        """A number for each entity, shared only by copies: entities that are equally similar to everyone."""
+        return np.arange(len(self), dtype=np.uint64)
+
     def subset(self, rows: Array) -> Space:
         return Matrix(self.block(rows, rows), self.defined[rows])
 

@@ -11,7 +11,17 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, dense, reciprocal, row_dots, scale_rows
+from relstore.arrays import (
+    BLOCK_CELLS,
+    Array,
+    chunks,
+    dense,
+    membership,
+    reciprocal,
+    row_dots,
+    row_hashes,
+    scale_rows,
+)
 from relstore.spaces.base import Space
 from relstore.spaces.vectors import Vectors
 
@@ -102,6 +112,11 @@ class Hybrid(Space):
     def linear(self) -> Hybrid:
         content = self.content.linear()
         return self if content is self.content else Hybrid(content, self.links, self.content_weight)
+
+    def fingerprints(self) -> Array:
+        distinct, kinds = np.unique(self.content.fingerprints(), return_inverse=True)
+        own = membership(kinds, len(distinct))
+        return row_hashes(sparse.hstack([own, self.blend @ own], format="csr"))
 
     def factors(self) -> tuple[Array, Array] | tuple[sparse.csr_array, sparse.csr_array] | None:
         found = self.content.factors()

@@ -9,7 +9,17 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, dense, reciprocal, row_dots, scale_rows, with_values
+from relstore.arrays import (
+    BLOCK_CELLS,
+    Array,
+    chunks,
+    dense,
+    reciprocal,
+    row_dots,
+    row_hashes,
+    scale_rows,
+    with_values,
+)
 from relstore.matrices.relation import Margin
 from relstore.spaces.base import MATRIX_UP_TO, Space
 from relstore.threads import in_threads
@@ -122,6 +132,9 @@ class Rows(Space):
     def factors(self) -> tuple[Array, Array] | tuple[sparse.csr_array, sparse.csr_array]:
         return (self.rows, self.rows) if self._dense is None else (self._dense, self._dense)
 
+    def fingerprints(self) -> Array:
+        return row_hashes(self.rows)
+
     def subset(self, rows: Array) -> Rows:
         return Rows(self.rows[rows], self.shifts[rows], self.defined[rows])
 
@@ -181,6 +194,12 @@ class Sets(Space):
     def factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         rows = scale_rows(self.rows, reciprocal(np.sqrt(self.sizes)))
         return rows, rows
+
+    def fingerprints(self) -> Array:
+        return self._shared.fingerprints()
+
+    def subset(self, rows: Array) -> Sets:
+        return Sets(self.rows[rows])
 
     def blank(self, count: int) -> Sets:
         return Sets(sparse.csr_array((count, self.rows.shape[1])))

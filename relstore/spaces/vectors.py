@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array, row_dots
+from relstore.arrays import Array, row_dots, row_hashes
 from relstore.spaces.base import MATRIX_UP_TO, Space, separate_parts
 
 
@@ -49,6 +49,9 @@ class Vectors(Space):
 
     def factors(self) -> tuple[Array, Array]:
         return self.vectors, self.vectors
+
+    def fingerprints(self) -> Array:
+        return row_hashes(self.vectors) + np.uint64(0 if self.parts is None else self.parts)
 
     def subset(self, rows: Array) -> Vectors:
         return Vectors(self.vectors[rows], None if self.parts is None else self.parts[rows])
