@@ -57,6 +57,11 @@ class Space(ABC):
             total += weights[:, used[part]] @ self.block(used[part])
         return total
 
+    def mixed_pairs(self, weights: sparse.csr_array, groups: Array, entities: Array) -> Array:
+        """The cells (`groups[i]`, `entities[i]`) of `mix(weights)`."""
+        cells = weights[groups].tocoo()
+        return np.bincount(cells.row, cells.data * self.pairs(entities[cells.row], cells.col), len(groups))
+
     @abstractmethod
     def linear(self) -> Space:
         """This similarity, or a close stand-in on large tables, in a form whose `mix` takes linear time."""

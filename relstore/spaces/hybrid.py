@@ -95,9 +95,8 @@ class Hybrid(Space):
 
     def _toward(self, left: Array, right: Array) -> Array:
         """The weighted mean content similarity of each `left[i]` with the blend of `right[i]`."""
-        weights = self.blend[right].tocoo()
-        terms = weights.data * self.content.pairs(left[weights.row], weights.col)
-        return np.bincount(weights.row, terms, len(left))
+        distinct, groups = np.unique(right, return_inverse=True)
+        return self.content.mixed_pairs(self.blend[distinct], groups, left)
 
     @property
     def cells_per_entity(self) -> int:

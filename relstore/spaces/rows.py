@@ -96,9 +96,8 @@ class Rows(Space):
     def _pairs(self, left: Array, right: Array) -> Array:
         if self._dense is not None:
             return row_dots(self._dense[left], self._dense[right])
-        return (_row_products(self._compact, left, right) - self.shifts[left] * self.shifts[right]).astype(
-            np.float32
-        )
+        products = _row_products(self._compact, left, self._compact, right)
+        return (products - self.shifts[left] * self.shifts[right]).astype(np.float32)
 
     @property
     def cells_per_entity(self) -> int:
@@ -117,6 +116,14 @@ class Rows(Space):
 
         list(in_threads(fill, chunks(weights.shape[0], min(max(weights.shape[0] // 2, 4), 32))))
         return mixed
+
+    def mixed_pairs(self, weights: sparse.csr_array, groups: Array, entities: Array) -> Array:
+        """Each group's mean is formed once, so a hub costs no more for being in many pairs."""
+        if self._dense is not None:
+            return row_dots((weights @ self._dense)[groups], self._dense[entities])
+        order, values = np.argsort(groups), np.empty(len(groups))
+        values[order] = _row_products(weights @ self._compact, groups[order], self._compact, entities[order])
+        return values - (weights @ self.shifts)[groups] * self.shifts[entities]
 
     def mixed_squares(self, weights: sparse.csr_array) -> Array:
         def squares(part: slice) -> Array:
@@ -209,19 +216,19 @@ class Sets(Space):
         return Sets(sparse.vstack([self.rows, new.rows], format="csr"))
 
 
-def _row_products(rows: sparse.csr_array, left: Array, right: Array) -> Array:
-    """rows[left[i]] · rows[right[i]]. A few left rows at a time are laid out in full, so that each cell on
+def _row_products(lefts: sparse.csr_array, left: Array, rights: sparse.csr_array, right: Array) -> Array:
+    """lefts[left[i]] · rights[right[i]]. A few left rows at a time are laid out in full, so that each cell on
     the right is one look-up. That is several times faster than SciPy's merge of two sparse rows."""
-    width = rows.shape[1]
+    width = lefts.shape[1]
     fresh = np.concatenate([[True], left[1:] != left[:-1]])
     firsts = np.flatnonzero(fresh)
     slots = min(max(_SCRATCH_CELLS // width, 1), len(firsts))
     offsets = ((np.cumsum(fresh) - 1) % slots * width).astype(np.intp)
-    own, other = rows[left[firsts]], rows[right]
+    own, other = lefts[left[firsts]], rights[right]
     own_cells = np.repeat(offsets[firsts], np.diff(own.indptr)) + own.indices
     other_cells = np.repeat(offsets, np.diff(other.indptr)) + other.indices
     own_bounds, other_bounds = [*own.indptr[:-1:slots], own.nnz], [*other.indptr[firsts[::slots]], other.nnz]
-    scratch = _scratch(slots * width, rows.dtype)
+    scratch = _scratch(slots * width, lefts.dtype)
     for mine, theirs in zip(pairwise(own_bounds), pairwise(other_bounds), strict=True):
         scratch[own_cells[slice(*mine)]] = own.data[slice(*mine)]
         other.data[slice(*theirs)] *= scratch.take(other_cells[slice(*theirs)])
