@@ -22,11 +22,15 @@ def run(scratch: Path, data: Path | None) -> None:
         a, b = (column.to_numpy() for column in pairs.select(pl.all().replace_strict(ids, rows)))
         return np.einsum("ij,ij->i", vectors[a], vectors[b])
 
+    def first_use() -> float:
+        fresh = relstore.open(store).result()
+        return seconds(lambda: pairs.select(pl.col("a").rel.similarity("b", fresh)))
+
     def in_sql(sql: str) -> float:
         return seconds(lambda: connection.execute(sql).fetchall(), 9)
 
     hand, scored = seconds(by_hand, 3), pl.col("a").rel.similarity("b", result)
-    first = seconds(lambda: pairs.select(scored))
+    first = min(first_use() for _ in range(3))
     one, best = ids[len(ids) // 2], "order by 2 desc limit 10"
     with duckdb.connect(store, read_only=True) as connection:
         scan = in_sql(
