@@ -129,8 +129,6 @@ def _like_noise(network: Network, mode: str, labels: Array) -> bool:
     sizes = np.maximum(groups.sum(axis=1), 1)
     sums = network.group_sums(mode, groups * reciprocal(margin.spread))
     sums -= sums.mean(axis=1, keepdims=True)
-    sums -= np.outer(sizes / height, sums.sum(axis=0))
-    sums /= np.sqrt(sizes)[:, None]
-    return bool(
-        np.linalg.eigvalsh(sums @ sums.T)[-1] < _SPLIT_SHARE * (1 + (height / margin.width) ** 0.5) ** 2
-    )
+    contrasts = (np.eye(count) - sizes[:, None] / height) / np.sqrt(sizes)[:, None]
+    explained = np.linalg.eigvalsh(contrasts @ (sums @ sums.T) @ contrasts.T)[-1]
+    return bool(explained < _SPLIT_SHARE * (1 + (height / margin.width) ** 0.5) ** 2)
