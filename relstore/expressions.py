@@ -74,7 +74,7 @@ class Rel:
         from relstore.results.lookups import at
 
         rows = _checked(result).ids_of(mode).row_expr(self._ids)
-        return _named_like(at(lookup(result), rows, self._ids.meta.is_scalar()), self._ids)
+        return _named_like(at(lookup(result), rows), self._ids)
 
 
 def _checked(result: object) -> Result:

@@ -82,7 +82,7 @@ def test_lookups_match_the_frames_and_unknown_ids_give_null(women, engine, measu
     )
 
 
-def test_lookups_work_in_filters_groups_and_empty_frames(women):
+def test_lookups_work_in_filters_groups_and_empty_frames(women, either_lookup):
     result = relstore.solve(women)
     cluster = pl.col("object").rel.cluster(result)
     assert women.filter(cluster == 1)["object"].n_unique() == 9
@@ -93,8 +93,39 @@ def test_lookups_work_in_filters_groups_and_empty_frames(women):
     assert vectors.dtype == pl.Array(pl.Float32, result.rank) and not vectors.has_nulls()
 
 
+@pytest.fixture(params=["native", "by batch"])
+def either_lookup(request, monkeypatch):
+    if request.param == "by batch":
+        monkeypatch.setattr("relstore.results.lookups._NATIVE_BYTES", 0)
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_lookups_inside_many_groups_match_those_made_beforehand(engine, either_lookup):
+    """With a copy of the result for each group, this would need tens of gigabytes."""
+    random = np.random.default_rng(0)
+    ties = pl.DataFrame(
+        {"object": np.arange(240_000) // 4, "setting": random.integers(12, size=240_000)}
+    ).unique()
+    result, name = relstore.solve(ties, rounds=2, clusters=2), pl.col("item")
+    visits = pl.LazyFrame({"basket": np.arange(90_000) // 3, "item": random.integers(60_100, size=90_000)})
+    grouped = visits.group_by("basket").agg(
+        step=name.rel.similarity(name.shift(), result).mean(),
+        cluster=name.rel.cluster(result).max(),
+        total=name.rel.vector(result).arr.sum().sum(),
+    )
+    beforehand = visits.collect().select(
+        "basket",
+        step=name.rel.similarity(name.shift().over("basket"), result),
+        cluster=name.rel.cluster(result),
+        total=name.rel.vector(result).arr.sum(),
+    )
+    assert beforehand["cluster"].has_nulls()
+    expected = beforehand.group_by("basket").agg(pl.mean("step"), pl.max("cluster"), pl.sum("total"))
+    assert_frame_equal(grouped.collect(engine=engine), expected, check_row_order=False, abs_tol=1e-5)
+
+
 @pytest.mark.parametrize("measure", ["generalized", "cosine"])
-def test_a_single_id_gives_a_single_value(women, measure):
+def test_a_single_id_gives_a_single_value(women, measure, either_lookup):
     result, name = relstore.solve(women, measure=measure), pl.col("object")
     ruth = result.clusters().filter(id="Ruth")["cluster"].item()
     assert set(women.with_columns(c=pl.lit("Ruth").rel.cluster(result))["c"]) == {ruth}

@@ -10,34 +10,33 @@ from relstore.results import frames
 from relstore.results.result import Result
 from relstore.spaces.vectors import Vectors
 
+# Polars hashes every cell of a list literal for each query that it plans.
+_NATIVE_BYTES = 8_000_000
 
-def at(values: pl.Series, rows: pl.Expr, single: bool = False) -> pl.Expr:
-    """values[rows]. A single id, such as a literal or a group's first, gives a single value."""
-    return pl.lit(values).get(rows) if single else pl.lit(values).gather(rows)
+
+def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
+    """values[rows]. Under `group_by`, a literal's own `gather` would copy all the values for every group."""
+    if values.estimated_size() > _NATIVE_BYTES:
+        return rows.map_batches(values.gather, values.dtype, is_elementwise=True)
+    return pl.lit(values).implode().list.get(rows)
 
 
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
-    pairs = pl.struct(a=ids.row_expr(left), b=ids.row_expr(right))
-    if isinstance(space, Vectors) and not (left.meta.is_scalar() and right.meta.is_scalar()):
-        # An eager query works an expression out each time that it is named, so each step is named once.
-        a, b, vectors = pl.field("a"), pl.field("b"), frames.vector_column(space)
+    a, b = ids.row_expr(left), ids.row_expr(right)
+    if isinstance(space, Vectors) and space.vectors.nbytes <= _NATIVE_BYTES:
+        vectors = frames.vector_column(space)
         dot = at(vectors, a).arr.dot(at(vectors, b)).cast(pl.Float64)
         if space.parts is not None:
             parts = pl.Series(space.parts)
             dot = dot.clip(upper_bound=(at(parts, a) == at(parts, b)).cast(pl.Float64))
         certain = {frames.CERTAIN: 1.0, -frames.CERTAIN: -1.0}
-        dot = dot.clip(-frames.CERTAIN, frames.CERTAIN).replace(certain)
-        answer = pairs.struct.with_fields(dot=dot).struct.field("dot")
-    else:
+        return dot.clip(-frames.CERTAIN, frames.CERTAIN).replace(certain).alias("similarity")
 
-        def score(pairs: pl.Series) -> pl.Series:
-            return frames.pair_column(
-                space, *(rows.fill_null(-1).to_numpy() for rows in pairs.struct.unnest())
-            )
+    def score(pairs: pl.Series) -> pl.Series:
+        return frames.pair_column(space, *(rows.fill_null(-1).to_numpy() for rows in pairs.struct.unnest()))
 
-        answer = pairs.map_batches(score, return_dtype=pl.Float64, is_elementwise=True)
-    return answer.alias("similarity")
+    return pl.struct(a=a, b=b).map_batches(score, pl.Float64, is_elementwise=True).alias("similarity")
 
 
 def neighbor_column(result: Result, mode: str | None, top: int | None) -> pl.Series:
