@@ -71,9 +71,9 @@ class Rel:
             return _solving(self._ids, mode, keywords, lookup, dtype)
         if keywords:
             raise OptionError(f"{next(iter(keywords))}= is for a new solve. Pass either a result or options.")
-        from relstore.results.lookups import at
+        from relstore.results.lookups import at, rows_in
 
-        rows = _checked(result).ids_of(mode).row_expr(self._ids)
+        rows = rows_in(_checked(result).ids_of(mode), self._ids)
         return _named_like(at(lookup(result), rows), self._ids)
 
 

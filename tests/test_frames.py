@@ -28,8 +28,14 @@ IDS = [
 ]
 
 
+@pytest.fixture(params=["native", "by batch"])
+def either_lookup(request, monkeypatch):
+    if request.param == "by batch":
+        monkeypatch.setattr("relstore.results.lookups._NATIVE_BYTES", 0)
+
+
 @pytest.mark.parametrize("ids", IDS, ids=lambda ids: str(ids.dtype)[:8])
-def test_ids_come_back_as_they_came(ids, store):
+def test_ids_come_back_as_they_came(ids, store, either_lookup):
     frame = long(B).select(who=pl.lit(ids).gather("object"), club="setting", visits="value")
     columns = {"object": "who", "setting": "club", "value": "visits"}
     if ids.dtype == pl.Struct:
@@ -57,11 +63,12 @@ def test_ids_whose_hashes_clash_stay_apart(monkeypatch):
     column = pl.Series(np.random.default_rng(0).integers(200, size=2000)).cast(pl.String) + "x"
     found, (codes,) = numbering.number_ids([column])
     assert len(found) == 200 and found.text.gather(codes).equals(column)
+    assert found.rows(column.append(pl.Series(["absent", None]))).tolist() == [*codes, -1, -1]
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"])
 @pytest.mark.parametrize("measure", ["generalized", "cosine"])
-def test_lookups_match_the_frames_and_unknown_ids_give_null(women, engine, measure):
+def test_lookups_match_the_frames_and_unknown_ids_give_null(women, engine, measure, either_lookup):
     result = relstore.solve(women, measure=measure)
     name = pl.col("name")
     asked = pl.LazyFrame({"name": ["Nora", "Nobody", None, "Evelyn"]})
@@ -91,12 +98,6 @@ def test_lookups_work_in_filters_groups_and_empty_frames(women, either_lookup):
     assert women.clear().select(cluster, pl.col("object").rel.similarity("object", result)).shape == (0, 2)
     vectors = women.select(pl.col("setting").rel.vector(result, mode="setting"))["setting"]
     assert vectors.dtype == pl.Array(pl.Float32, result.rank) and not vectors.has_nulls()
-
-
-@pytest.fixture(params=["native", "by batch"])
-def either_lookup(request, monkeypatch):
-    if request.param == "by batch":
-        monkeypatch.setattr("relstore.results.lookups._NATIVE_BYTES", 0)
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"])

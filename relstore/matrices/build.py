@@ -133,7 +133,7 @@ def _with_links(inputs: Inputs, name: str, table: Table, *, filtered: bool) -> I
         )
     known = inputs.ids[mode]
     linked, (sources, targets) = number_ids(table.frame.get_columns()[:2])
-    rows = known.rows(linked.text).copy()
+    rows = known.rows(linked.text)
     extra = np.flatnonzero(rows < 0)
     if len(extra) == len(linked):
         raise InputError(

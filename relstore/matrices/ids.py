@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from relstore.arrays import Array, chunks
-from relstore.tables import id_text, id_text_expr
+from relstore.tables import id_text
+
+_SEEDS_TRIED = 5  # one fails for ten million ids about once in 400,000 times
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Ids:
         return len(self.text)
 
     def __reduce__(self) -> tuple[type[Ids], tuple[pl.Series, pl.Series]]:
-        return Ids, (self.values, self.text)  # without the hash table, which cannot be pickled
+        return Ids, (self.values, self.text)  # without the look-up tables
 
     def take(self, rows: Array) -> Ids:
         text = self.text.gather(rows)
@@ -61,30 +63,30 @@ class Ids:
         return cast if id_text(cast).equals(self.text) else self.values
 
     @cached_property
-    def _as_enum(self) -> pl.DataTypeExpr:
+    def as_enum(self) -> pl.DataTypeExpr:
         """As an expression, because Polars builds the hash table of a plain Enum anew for every cast."""
         return pl.Enum(self.text).to_dtype_expr()
 
-    def row_expr(self, ids: pl.Expr) -> pl.Expr:
-        """The row number of each id, or null."""
-
-        def lookup(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-            return id_text_expr(ids, dtype).cast(self._as_enum, strict=False).to_physical().cast(pl.Int32)
-
-        return ids.pipe_with_dtype(lookup)
+    @cached_property
+    def _by_hash(self) -> tuple[int, pl.Series, Array]:
+        """A seed under which no two ids share a hash, the sorted hashes, and the row of each."""
+        for seed in range(_SEEDS_TRIED):
+            hashes = self.text.hash(seed).to_numpy()
+            rows = np.argsort(hashes).astype(np.int32)
+            hashes = hashes[rows]
+            if np.diff(hashes).all():
+                break
+        return seed, pl.Series(hashes).set_sorted(), rows
 
     def rows(self, ids: pl.Series) -> Array:
         """The row number of each id, or -1."""
-        if len(ids) == 1:
-            row = self.text.index_of(id_text(ids)[0])
-            return np.array([-1 if row is None else row], np.int32)
-        return (
-            ids.alias("id")
-            .to_frame()
-            .select(self.row_expr(pl.col("id")).fill_null(-1))
-            .to_series()
-            .to_numpy()
-        )
+        text = id_text(ids)
+        if len(text) == 1 or not len(self):
+            row = self.text.index_of(text[0]) if len(self) else None
+            return np.full(len(text), -1 if row is None else row, np.int32)
+        seed, hashes, rows = self._by_hash
+        nearest = rows.take(hashes.search_sorted(text.hash(seed)).to_numpy(), mode="clip")
+        return np.where(self.text.gather(nearest).eq_missing(text).to_numpy(), nearest, -1)
 
 
 def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
@@ -93,7 +95,7 @@ def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
     each = [Ids.of(distinct) for distinct, _ in found]
     ids, places = each[0], [np.arange(len(each[0]))]
     for more in each[1:]:
-        rows = ids.rows(more.text).copy()
+        rows = ids.rows(more.text)
         new = np.flatnonzero(rows < 0)
         rows[new] = len(ids) + np.arange(len(new))
         ids = ids.followed_by(more.take(new))

@@ -4,14 +4,30 @@ from __future__ import annotations
 
 import polars as pl
 
+from relstore.matrices.ids import Ids
 from relstore.neighbors.search import find_neighbors
 from relstore.options import whole_number
 from relstore.results import frames
 from relstore.results.result import Result
 from relstore.spaces.vectors import Vectors
+from relstore.tables import id_text_expr
 
-# Polars hashes every cell of a list literal for each query that it plans.
+# Beyond this, Polars takes longer to plan a native look-up than to run it: it hashes every cell of a literal.
 _NATIVE_BYTES = 8_000_000
+
+
+def rows_in(known: Ids, ids: pl.Expr) -> pl.Expr:
+    """The row number of each id, or null."""
+
+    def of_batch(batch: pl.Series) -> pl.Series:
+        return pl.Series(known.rows(batch)).replace(-1, None)
+
+    def natively(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return id_text_expr(ids, dtype).cast(known.as_enum, strict=False).to_physical().cast(pl.Int32)
+
+    if known.text.estimated_size() > _NATIVE_BYTES:
+        return ids.map_batches(of_batch, pl.Int32, is_elementwise=True)
+    return ids.pipe_with_dtype(natively)
 
 
 def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
@@ -23,7 +39,7 @@ def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
 
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
-    a, b = ids.row_expr(left), ids.row_expr(right)
+    a, b = rows_in(ids, left), rows_in(ids, right)
     if isinstance(space, Vectors) and space.vectors.nbytes <= _NATIVE_BYTES:
         vectors = frames.vector_column(space)
         dot = at(vectors, a).arr.dot(at(vectors, b)).cast(pl.Float64)

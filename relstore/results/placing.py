@@ -131,7 +131,7 @@ def _read(
 def _new_nodes_first(links: pl.DataFrame, known: Ids) -> pl.DataFrame:
     """Undirected links, turned so that a new node is the source, whichever end it was given as."""
     source, target = pl.col("source"), pl.col("target")
-    turn = known.row_expr(source).is_not_null() & known.row_expr(target).is_null()
+    turn = pl.Series((known.rows(links["source"]) >= 0) & (known.rows(links["target"]) < 0))
     turned = links.filter(turn).select(source=target, target=source, weight="weight")
     return pl.concat([links.filter(~turn), turned], how="vertical_relaxed").unique()
 
