@@ -10,7 +10,7 @@ import numpy as np
 from relstore.arrays import Array, chunks
 
 _DENSE_UP_TO = 160
-_SPAN, _STEPS = 12, 5
+_SPAN, _STEPS = 32, 16
 
 
 def leading_eigenvectors(
