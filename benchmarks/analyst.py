@@ -7,7 +7,7 @@ import polars as pl
 
 import relstore
 from benchmarks import planted
-from benchmarks.measuring import command, python, table
+from benchmarks.measuring import Cost, command, python, table
 
 GROUPS = 20
 SIZES = ((1_000_000, 50_000, 10_000), (3_000_000, 150_000, 20_000))
@@ -39,18 +39,22 @@ def same_label(neighbors: pl.DataFrame, labels: pl.DataFrame) -> float:
     return (both["label"] == both["label_right"]).mean()
 
 
+def from_file(file: Path, store: Path) -> Cost:
+    store.unlink(missing_ok=True)
+    options = f"--rounds 2 --dimensions 100 --weighting tfidf --clusters {GROUPS}"
+    return command(store, "ingest", file) + command(store, "solve", *options.split())
+
+
 def rows(scratch: Path) -> Iterator[list[str]]:
     file, theirs, store = scratch / "analyst.parquet", scratch / "found.parquet", scratch / "analyst.duckdb"
     for ties, objects, settings in SIZES:
         planted.ties(ties, objects, settings, GROUPS, inside=0.4).write_parquet(file)
-        peer = python("-c", SCRIPT, file, theirs, GROUPS)
-        options = f"--rounds 2 --dimensions 100 --weighting tfidf --clusters {GROUPS}"
-        ours = command(store, "ingest", file) + command(store, "solve", *options.split())
+        turns = [(python("-c", SCRIPT, file, theirs, GROUPS), from_file(file, store)) for _ in range(3)]
+        peer, ours = map(min, zip(*turns, strict=True))
         found = relstore.open(store).query("select id, neighbor from neighbors where mode = 'object'")
         shares = [
             same_label(each, planted.labels(objects, GROUPS)) for each in (found, pl.read_parquet(theirs))
         ]
-        store.unlink()
         ratio = f"{peer.seconds / ours.seconds:.1f}×"
         yield [f"{objects:,}", f"{ties:,}", str(ours), str(peer), ratio, "{:.3f} / {:.3f}".format(*shares)]
 
