@@ -12,4 +12,5 @@ class ArrowStream:
         self._frame = frame
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__(requested_schema)
+        # A frame's own stream first copies all its chunks into one.
+        return self._frame.to_struct().__arrow_c_stream__(requested_schema)
