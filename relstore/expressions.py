@@ -124,8 +124,8 @@ def _solving(
             if not frame.height:
                 return pl.Series(dtype=returned)
             result = solve(frame, **layout | keywords)
-            found = result.ids_of(mode).rows(frame[id_name])
-            return lookup(result).gather(pl.Series(found).replace(-1, None)).cast(returned)
+            found = result.ids_of(mode).rows_or_null(frame[id_name])
+            return lookup(result).gather(found).cast(returned)
 
         return rows.map_batches(answer, return_dtype=returned)
 

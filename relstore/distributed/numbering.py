@@ -63,8 +63,8 @@ class RepeatedPairError(Exception):
     """Carries the row and column from a worker to the client, which knows where they came from."""
 
 
-def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[Census, RowBlocks, list[str]]:
-    """The ids, the values as given in blocks of objects, and notes."""
+def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[Census, RowBlocks]:
+    """The ids, and the values as given in blocks of objects."""
     pieces: list[Future] = []
     ahead = _AHEAD * max(sum(cluster.client.nthreads().values()), 1)
     for read in origin.reads:
@@ -89,7 +89,7 @@ def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[C
         blocks = RowBlocks.computed(cluster, matrices, bounds, width)
     except RepeatedPairError as repeat:
         raise _refusal(cluster, origin, pieces, counting, census, *repeat.args) from None
-    return census, blocks, census.notes()
+    return census, blocks
 
 
 def _piece(read: Read, layout: Layout) -> Piece:

@@ -47,7 +47,7 @@ def solve_data(name: str, data: object, request: Request, progress: Progress) ->
 
 
 def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: Progress) -> Result:
-    census, blocks, notes = read_blocks(cluster, origin, progress)
+    census, blocks = read_blocks(cluster, origin, progress)
     modes = origin.layout.mode_pair()
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
@@ -59,7 +59,8 @@ def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: P
         for mode in modes:
             run.known_neighbors[mode] = remote_neighbors(run, ties.as_weighted, mode, progress)
     layouts = {origin.name: origin.ingested or origin.layout}
-    result = Result(Inputs(ties, ids, None, layouts, (origin.name,), (*origin.notes, *notes, _NOTE)), run)
+    notes = (*origin.notes, *census.notes(), _NOTE)
+    result = Result(Inputs(ties, ids, None, layouts, (origin.name,), notes), run)
     # These two ask for sums over the clusters. The outline notes them, and so outlasts the workers.
     result.blocks()
     result.summary()

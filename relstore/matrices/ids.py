@@ -81,12 +81,17 @@ class Ids:
     def rows(self, ids: pl.Series) -> Array:
         """The row number of each id, or -1."""
         text = id_text(ids)
-        if len(text) == 1 or not len(self):
-            row = self.text.index_of(text[0]) if len(self) else None
-            return np.full(len(text), -1 if row is None else row, np.int32)
+        if not len(self):
+            return np.full(len(text), -1, np.int32)
+        if len(text) == 1:
+            row = self.text.index_of(text[0])
+            return np.array([-1 if row is None else row], np.int32)
         seed, hashes, rows = self._by_hash
         nearest = rows.take(hashes.search_sorted(text.hash(seed)).to_numpy(), mode="clip")
         return np.where(self.text.gather(nearest).eq_missing(text).to_numpy(), nearest, -1)
+
+    def rows_or_null(self, ids: pl.Series) -> pl.Series:
+        return pl.Series(self.rows(ids)).replace(-1, None)
 
 
 def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:

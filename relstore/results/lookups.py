@@ -12,21 +12,18 @@ from relstore.results.result import Result
 from relstore.spaces.vectors import Vectors
 from relstore.tables import id_text_expr
 
-# Beyond this, Polars takes longer to plan a native look-up than to run it: it hashes every cell of a literal.
+# Beyond this, a native look-up takes longer to plan than to run: Polars hashes every id and every cell.
 _NATIVE_BYTES = 8_000_000
 
 
 def rows_in(known: Ids, ids: pl.Expr) -> pl.Expr:
     """The row number of each id, or null."""
 
-    def of_batch(batch: pl.Series) -> pl.Series:
-        return pl.Series(known.rows(batch)).replace(-1, None)
-
     def natively(ids: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return id_text_expr(ids, dtype).cast(known.as_enum, strict=False).to_physical().cast(pl.Int32)
 
     if known.text.estimated_size() > _NATIVE_BYTES:
-        return ids.map_batches(of_batch, pl.Int32, is_elementwise=True)
+        return ids.map_batches(known.rows_or_null, pl.Int32, is_elementwise=True)
     return ids.pipe_with_dtype(natively)
 
 
