@@ -128,13 +128,14 @@ def test_parts_and_undefined_entities_match_with_more_settings_than_objects(clie
 def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
     in_blocks(4, 20_000)
     monkeypatch.setattr("relstore.distributed.correlations.MOST_GATHERED", 12_000)
+    # In float32 the two solves round apart, and one entity that changes crowd shifts all the later crowds.
+    monkeypatch.setattr("relstore.solver.sweep._FLOAT32_FROM_TIES", np.inf)
     _, ties = simulated(4500, 60, 0.5, 0.05)
     ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
     for mode in ours.modes:
         assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
         mine, other = ours.neighbors(mode), theirs.neighbors(mode)
         np.testing.assert_allclose(mine["similarity"], other["similarity"], atol=1.1e-3)
-        # Rounding moves a few entities across the edge of a crowd.
         assert (mine["neighbor"] == other["neighbor"]).mean() > 0.9
 
 
