@@ -10,11 +10,11 @@ from scipy import sparse
 import relstore
 from benchmarks import planted
 from benchmarks.measuring import command, duration, seconds, table
-from relstore.matrices.network import Network
-from relstore.matrices.relation import Relation
-from relstore.progress import silent
-from relstore.solver.blocks import ThreadedBlocks
-from relstore.solver.limit import MAX_ROUNDS, solve_limit
+from relstore._util.progress import silent
+from relstore.network.network import Network
+from relstore.network.relation import Relation
+from relstore.similarity.solver.limit import MAX_ROUNDS, solve_limit
+from relstore.similarity.solver.shards import ThreadedShards
 
 REAL = {"senate101_110": "votes.parquet", "cora": "words.parquet"}
 TIMED_ROUNDS = 4
@@ -59,7 +59,7 @@ def compare(name: str, frame: pl.DataFrame) -> list[str]:
 
     def solver() -> None:
         network = Network((Relation("ties", "object", "setting", matrix),))
-        solve_limit(network, seed=0, max_rounds=MAX_ROUNDS, blocks=ThreadedBlocks, progress=silent)
+        solve_limit(network, seed=0, max_rounds=MAX_ROUNDS, blocks=ThreadedShards, progress=silent)
 
     result = whole()
     matrix, ours = result.run.network.relations[0].matrix, np.nan_to_num(result.matrix()[:300, :300])

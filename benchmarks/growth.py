@@ -10,7 +10,7 @@ import relstore
 from benchmarks import planted
 from benchmarks.measuring import command, duration, seconds, table
 from relstore.registry import HYBRIDS, MEASURES, METHODS
-from relstore.store.schema import VIEWS
+from relstore.storage.schema import VIEWS
 
 OBJECTS = (10_000, 100_000)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+PROGRAM = Path(sys.executable).parent / "relstore"
 
 # A child starts with its parent's peak memory, so a tiny process stands in between.
 _LAUNCH = """
@@ -41,7 +42,7 @@ def python(*arguments: object) -> Cost:
 
 
 def command(store: Path, *arguments: object) -> Cost:
-    return python("-m", "relstore", *arguments, "--db", store, "--quiet")
+    return python(PROGRAM, *arguments, "--db", store, "--quiet")
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

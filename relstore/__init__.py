@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from relstore.errors import (
@@ -13,12 +15,11 @@ from relstore.errors import (
     StoreLockedError,
     TooLargeError,
 )
-from relstore.namespace import register_with_polars
 
 if TYPE_CHECKING:
-    from relstore.database import Store, open
+    from relstore.api.solving import solve
+    from relstore.api.store import Store, open
     from relstore.results.result import Result
-    from relstore.solving import solve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +36,7 @@ __all__ = [
 ]
 
 # These load on first use, so that `relstore --help` imports nothing heavy.
-_LATE = {"Result": "results.result", "Store": "database", "open": "database", "solve": "solving"}
+_LATE = {"Result": "results.result", "Store": "api.store", "open": "api.store", "solve": "api.solving"}
 
 if not TYPE_CHECKING:
 
@@ -51,4 +52,6 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-register_with_polars()
+# Importing relstore gives Polars the `rel` namespace. The command has no use for it, and starts sooner without Polars.
+if PurePath(sys.argv[0]).stem != "relstore":
+    import_module("relstore.expressions")

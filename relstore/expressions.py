@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from relstore.errors import OptionError
-from relstore.keywords import SolveKeywords
+from relstore.options.solve import SolveKeywords
 
 # Registering must stay cheap, so whatever needs SciPy is imported where it is used.
 if TYPE_CHECKING:
@@ -96,8 +96,8 @@ def _solving(
     rows: pl.Expr, mode: str | None, keywords: dict[str, Any], lookup: Lookup, dtype: Any
 ) -> pl.Expr:
     """`dtype` None stands for a list of ids."""
-    from relstore.solving import Request, solve
-    from relstore.tables.keywords import layout_of
+    from relstore.api.solving import Request, solve
+    from relstore.ingest.tidy.layout_keywords import layout_of
 
     # Bad options fail here, not inside the query.
     given = Request.of(

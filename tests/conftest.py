@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 import relstore
 from relstore.cli import main
-from relstore.files import read_files
-from relstore.tables import Layout, tidy
+from relstore.ingest.formats import read_files
+from relstore.ingest.tidy import Layout, tidy
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 

@@ -9,52 +9,41 @@ import numpy as np
 from literal import long, planted
 
 import relstore
-from relstore import registry
-from relstore.clusters.task import Groups, Method
-from relstore.measures.direct import Direct
-from relstore.spaces.rows import Rows
+from relstore.clusters.method import Groups, Method
+from relstore.options import registry
+from relstore.similarity.measures.direct import Direct
+from relstore.similarity.spaces.rows import Rows
 
 PACKAGE = Path(relstore.__file__).parent
 FLOW = [
     *(
         "errors",
-        "text",
-        "progress",
-        "limits",
-        "arrays",
-        "threads",
-        "arrow",
-        "keywords",
-        "registry",
+        "_util",
         "options",
-    ),
-    *(
-        "namespace",
-        "files",
-        "tables",
-        "store",
-        "matrices",
-        "solver",
-        "spaces",
-        "measures",
+        "ingest",
+        "network",
+        "similarity",
         "neighbors",
         "clusters",
+        "runs",
+        "results",
     ),
     *(
-        "results",
+        "storage",
         "distributed",
-        "solving",
-        "stored_runs",
         "exports",
         "charts",
         "report",
-        "database",
+        "api",
         "expressions",
+        "sklearn",
+        "simulate",
+        "cli",
     ),
-    *("simulate", "cli", "__main__"),
+    "__main__",
 ]
-NUMERICAL = {"arrays", "threads", "matrices", "solver", "spaces", "measures", "neighbors", "clusters"}
-FRAMES_TO_MATRICES = {"relstore.matrices.ids", "relstore.matrices.build"}
+NUMERICAL = {"network", "similarity", "neighbors", "clusters", "runs"}
+FRAMES_TO_MATRICES = {"relstore.network.numbering", "relstore.network.build"}
 
 
 def imports(node):
@@ -79,9 +68,7 @@ def test_imports_follow_the_flow_of_the_data():
             if top == "relstore" and second in FLOW:
                 assert FLOW.index(second) <= FLOW.index(parts[0]), f"{file} imports {name}"
             if parts[0] in NUMERICAL and ".".join(["relstore", *parts]) not in FRAMES_TO_MATRICES:
-                assert top not in ("polars", "duckdb") and second not in ("files", "tables", "store"), (
-                    f"{file}: {name}"
-                )
+                assert top not in ("polars", "duckdb") and second != "ingest", f"{file}: {name}"
                 assert not name.startswith(tuple(FRAMES_TO_MATRICES)), f"{file} imports {name}"
 
 

@@ -54,7 +54,8 @@ def test_every_command_has_an_example_and_is_in_the_manual(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from relstore.cli import main; main(['--help'], standalone_mode=False); "
+    code = "import sys; sys.argv[0] = 'relstore'; from relstore.cli import main; "
+    code += "main(['--help'], standalone_mode=False); "
     code += "assert not {'numpy', 'scipy', 'polars', 'duckdb', 'faiss'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
@@ -139,7 +140,7 @@ def test_a_square_matrix(awkward, cli, monkeypatch):
     header, *rows = csv.reader(io.StringIO(Path("square.csv").read_text()))
     assert header == ["", *(row[0] for row in rows)] and "'=1+1" in header
     assert_allclose([[float(cell) for cell in row[1:]] for row in rows], awkward.matrix(), atol=1e-6)
-    monkeypatch.setattr("relstore.limits.fits", lambda needed: False)
+    monkeypatch.setattr("relstore._util.memory.fits", lambda needed: False)
     assert "8 × 8" in cli("export", "similarities", "square.csv", "--square", code=1).stderr
     assert len(list(csv.reader(io.StringIO(Path("square.csv").read_text())))) == 9
 
@@ -155,7 +156,7 @@ def test_graphml(awkward, cli):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_every_view_exports(solved, cli, store, suffix):
-    from relstore.store.schema import VIEWS
+    from relstore.storage.schema import VIEWS
 
     for view in (*VIEWS, "southern_women"):
         cli("export", view, f"out{suffix}")

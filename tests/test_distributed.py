@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import relstore
-from relstore.arrays import chunks
+from relstore._util.arrays import chunks
 
 distributed = pytest.importorskip("distributed")
 
@@ -53,7 +53,7 @@ def in_blocks(monkeypatch):
         monkeypatch.setattr("relstore.distributed.shuffle._MOST_WAYS", 3)
         monkeypatch.setattr("relstore.distributed.sources.ROWS_PER_PIECE", rows_per_piece)
         monkeypatch.setattr(
-            "relstore.distributed.blocks.even_blocks",
+            "relstore.distributed.remote_shards.even_shards",
             lambda ties: list(chunks(len(ties), -(-len(ties) // count))),
         )
 
@@ -129,7 +129,7 @@ def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, mon
     in_blocks(4, 20_000)
     monkeypatch.setattr("relstore.distributed.correlations.MOST_GATHERED", 12_000)
     # In float32 the two solves round apart, and one entity that changes crowd shifts all the later crowds.
-    monkeypatch.setattr("relstore.solver.sweep._FLOAT32_FROM_TIES", np.inf)
+    monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", np.inf)
     _, ties = simulated(4500, 60, 0.5, 0.05)
     ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
     for mode in ours.modes:

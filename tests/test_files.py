@@ -12,8 +12,8 @@ import pytest
 import xlsxwriter
 
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame, read_files, table_name
-from relstore.tables import Layout, tidy
+from relstore.ingest.formats import from_frame, read_files, table_name
+from relstore.ingest.tidy import Layout, tidy
 
 CLEAN = "object,setting,value\nJosé,chess club,1.5\n007,choir,2\nAnn,choir,-1200\n"
 ROWS = [("José", "chess club", 1.5), ("007", "choir", 2.0), ("Ann", "choir", -1200.0)]
@@ -238,7 +238,7 @@ def test_choice_of_sheet():
 
 def test_tidying_a_frame_loads_no_heavy_library():
     code = (
-        "import sys, polars as pl; from relstore import files, tables;"
+        "import sys, polars as pl; from relstore.ingest import formats as files, tidy as tables;"
         "tables.tidy(files.from_frame(pl.DataFrame({'object': [1], 'setting': [2]})), tables.Layout());"
         "print(sorted({'duckdb', 'scipy', 'fastexcel'} & set(sys.modules)))"
     )

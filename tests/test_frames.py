@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import relstore
-from relstore.matrices import ids as numbering
+from relstore.network import numbering
 
 IDS = [
     pl.Series([-3, 7, 10, 2**40]),

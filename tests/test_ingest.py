@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from relstore.cli.ingest import ingest as command
-from relstore.tables import Layout
+from relstore.ingest.tidy import Layout
 
 
 @pytest.fixture(autouse=True)

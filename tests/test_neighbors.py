@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 import relstore
 from relstore.neighbors import search
 from relstore.neighbors.scan import best_columns
-from relstore.spaces.vectors import Vectors
+from relstore.similarity.spaces.vectors import Vectors
 
 
 def true_best(space, queries, top):
-    similarities = space.block(queries)
+    similarities = space.submatrix(queries)
     similarities[np.arange(len(queries)), queries] = similarities[:, ~space.defined] = -np.inf
     if space.parts is not None:
         similarities[space.parts[queries, None] != space.parts] = -np.inf

@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 
-from relstore.measures.smoothing import project, smooth
+from relstore.similarity.measures.smoothing import project, smooth
 
 GROUPS = 4
 

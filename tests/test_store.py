@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import relstore
-from relstore.store.schema import VIEWS
+from relstore.storage.schema import VIEWS
 
 CITES = pl.DataFrame({"source": ["Evelyn", "Laura", "Nora"], "target": ["Laura", "Theresa", "Stranger"]})
 

@@ -12,7 +12,7 @@ import pytest
 from literal import long, planted
 
 import relstore
-from relstore.store import connection
+from relstore.storage import connection
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -144,7 +144,7 @@ def test_a_finished_solve_outwaits_a_lock(store, solved, monkeypatch):
 
 
 def test_work_that_cannot_fit_is_refused_with_its_size(store, solved, monkeypatch):
-    monkeypatch.setattr("relstore.limits.available_memory", lambda: 50e6)
+    monkeypatch.setattr("relstore._util.memory.available_memory", lambda: 50e6)
     frame = long(planted(2, 3000, 20)[0])
     with pytest.raises(relstore.TooLargeError, match=r"3,000 × 3,000.*72\.0 MB.*neighbours"):
         relstore.solve(frame).matrix()
@@ -162,8 +162,8 @@ def test_work_that_cannot_fit_is_refused_with_its_size(store, solved, monkeypatc
 )
 def test_a_large_table_is_refused_before_it_is_read(store, monkeypatch, options):
     store.ingest(pl.select(object=pl.int_range(30_000), setting=pl.int_range(30_000) % 500), name="t")
-    monkeypatch.setattr("relstore.limits.available_memory", lambda: 50e6)
-    monkeypatch.setattr("relstore.store.reading._SLOW_TO_READ", 1000)
-    monkeypatch.delattr("relstore.store.reading.read_table")
+    monkeypatch.setattr("relstore._util.memory.available_memory", lambda: 50e6)
+    monkeypatch.setattr("relstore.storage.table_reading._SLOW_TO_READ", 1000)
+    monkeypatch.delattr("relstore.storage.table_reading.read_table")
     with pytest.raises(relstore.TooLargeError, match="not 30,000|--dimensions"):
         store.solve(**options)

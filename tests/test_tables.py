@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame
-from relstore.tables import Layout, filter_rows, id_text, tidy
+from relstore.ingest.formats import from_frame
+from relstore.ingest.tidy import Layout, filter_rows, id_text, tidy
 
 
 def of(rows, **options):

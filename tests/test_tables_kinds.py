@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame
-from relstore.tables import Layout, combine, id_text, tidy
+from relstore.ingest.formats import from_frame
+from relstore.ingest.tidy import Layout, combine, id_text, tidy
 
 TIES = {("Ann", "chess", 1), ("Ann", "choir", 1), ("Bo", "chess", 1), ("Cy", "band", 1)}
 SHEET = "name,chess,choir,band\nAnn,1,1,0\nBo,1,0,0\nCy,0,0,1\n"

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import relstore
-from relstore.arrays import Array
+from relstore._util.arrays import Array
 
 _COLORS = {"D": "tab:blue", "R": "tab:red", "Indep": "tab:green"}
 _MARKS = {"content": ("s", "tab:gray"), "context": ("o", "tab:orange"), "combined": ("+", "tab:blue")}

@@ -10,7 +10,7 @@ import click
 import polars as pl
 
 import relstore
-from relstore.exports import replacing
+from relstore.exports.views import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

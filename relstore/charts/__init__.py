@@ -15,7 +15,7 @@ from relstore.charts.entities import Entities
 from relstore.charts.points import map_chart, position_chart
 from relstore.charts.tables import block_chart, relation_named, table_chart
 from relstore.charts.tree import LEAVES, tree_chart
-from relstore.options import whole_number
+from relstore.options.declaration import Whole
 from relstore.results.result import Result
 
 __all__ = ["Chart", "blocks", "dendrogram", "distribution", "map", "positions", "table"]
@@ -80,4 +80,4 @@ def dendrogram(
     names: str | None = None,
 ) -> Chart:
     """The merge tree of the methods `average` and `ward`, with at most `leaves` branches."""
-    return tree_chart(Entities.of(result, mode, attributes, names), whole_number("leaves", leaves, 2))
+    return tree_chart(Entities.of(result, mode, attributes, names), Whole(2).checked("leaves", leaves))

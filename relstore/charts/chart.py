@@ -14,9 +14,9 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
+from relstore._util.replacing import replacing
 from relstore.errors import OptionError
-from relstore.files.replacing import replacing
 
 Spec = dict[str, Any]
 

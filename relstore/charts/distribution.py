@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from relstore.arrays import Array, sample_rows
+from relstore._util.arrays import Array, sample_rows
 from relstore.charts.chart import Chart, NothingToDraw, Spec, quantity, records
 from relstore.charts.coloring import PALETTE
 from relstore.charts.entities import Entities
-from relstore.matrices.relation import Margin
+from relstore.network.relation import Margin
 from relstore.results.summary import measure_name
-from relstore.spaces.base import Space
-from relstore.spaces.rows import Rows
+from relstore.similarity.spaces.rows import Rows
+from relstore.similarity.spaces.space import Space
 
 _COMPARED = 1000
 _PEARSON = "Pearson correlation"
@@ -30,7 +28,7 @@ def distribution_chart(entities: Entities) -> Chart:
     options = (
         run.options
         if run.is_linked(mode)
-        else replace(run.options, hybrid=None, hops=None, content_weight=None)
+        else run.options.replace(hybrid=None, hops=None, content_weight=None)
     )
     name = measure_name(options)
     found = {name[0].upper() + name[1:]: _all_pairs(space, rows)}
@@ -51,7 +49,7 @@ def distribution_chart(entities: Entities) -> Chart:
 
 def _all_pairs(space: Space, rows: Array) -> Array:
     # Rounding keeps float32 noise from splitting equal values over two bins.
-    return space.block(rows, rows)[np.triu_indices(len(rows), 1)].astype(np.float64).round(5).clip(-1, 1)
+    return space.submatrix(rows, rows)[np.triu_indices(len(rows), 1)].astype(np.float64).round(5).clip(-1, 1)
 
 
 def _histograms(found: dict[str, Array]) -> Spec:

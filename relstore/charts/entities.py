@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array, sample_rows
+from relstore._util.arrays import Array, sample_rows
+from relstore._util.messages import a_few, counted, did_you_mean, printable
 from relstore.errors import InputError, OptionError
-from relstore.files import from_frame
+from relstore.ingest.formats import from_frame
+from relstore.ingest.tidy import id_text, tidy
+from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.results import frames
 from relstore.results.result import Result
-from relstore.results.run import Run
-from relstore.tables import id_text, tidy
-from relstore.tables.keywords import layout_of
-from relstore.text import a_few, counted, did_you_mean, printable
+from relstore.runs.run import Run
 
 POINTS = 4000
 CLUSTERS = 20  # drawn one by one; the smaller ones share a colour and a band

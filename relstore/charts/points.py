@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
 from relstore.charts.chart import (
     INK,
     WIDTH,

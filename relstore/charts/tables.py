@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array, membership
+from relstore._util.arrays import Array, membership
+from relstore._util.messages import a_few
 from relstore.charts.chart import (
     FAR_ENDS,
     INK,
@@ -23,9 +24,8 @@ from relstore.charts.chart import (
 )
 from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities, shown
 from relstore.errors import OptionError
-from relstore.matrices.relation import Relation
+from relstore.network.relation import Relation
 from relstore.results.result import Result
-from relstore.text import a_few
 
 _SINGLE_UP_TO, _BANDS = 120, 80
 

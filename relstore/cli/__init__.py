@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from relstore import __version__
+from relstore._util.messages import did_you_mean, printable
 from relstore.cli.terminal import clear_progress
 from relstore.errors import OptionError, RelstoreError, StoreLockedError
-from relstore.text import did_you_mean, printable
 
 _COMMANDS = {
     "demo": "demo:demo",

@@ -34,8 +34,8 @@ def _with_names(
     store: Store, run: str, mode: str, rows: pl.DataFrame, columns: dict[str, str]
 ) -> pl.DataFrame:
     """`rows`, with a column of names after each of the id `columns`, if an attribute table has any."""
-    from relstore.store import queries, schema
-    from relstore.tables import id_text
+    from relstore.ingest.tidy import id_text
+    from relstore.storage import queries, schema
 
     with schema.reading(store.path) as connection:
         for column, heading in columns.items():
@@ -65,7 +65,7 @@ def similar(id: str, run: str | None, mode: str | None, top: int, style: str, db
     Example:
       relstore similar Evelyn --top 5
     """
-    from relstore.store import catalog, queries, schema
+    from relstore.storage import catalog, queries, schema
 
     store = open_for_run(db, run)
     with schema.reading(store.path) as connection:

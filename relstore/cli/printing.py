@@ -11,9 +11,9 @@ from typing import Any
 import click
 import polars as pl
 
-from relstore.files.writing import spreadsheet_safe
-from relstore.limits import require_memory
-from relstore.text import printable
+from relstore._util.memory import require_memory
+from relstore._util.messages import printable
+from relstore.exports.file_formats import spreadsheet_safe
 
 
 def print_rows(frame: pl.DataFrame, style: str) -> None:

@@ -25,7 +25,7 @@ def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], l
 
 def open_for_run(db: str | None, run: str | None) -> relstore.Store:
     """The store, after a note if the run is stale."""
-    from relstore.store import queries, schema
+    from relstore.storage import queries, schema
 
     store = relstore.open(db)
     with schema.reading(store.path) as connection:

@@ -94,7 +94,7 @@ def documents(**options: Any) -> None:
 
 def _run(kind: str, *, file: str, replace: bool, **options: Any) -> None:
     from relstore import simulate as models
-    from relstore.files import table_name
+    from relstore.ingest.formats import table_name
 
     simulation = getattr(models, kind)(
         **{name: value for name, value in options.items() if value is not None}

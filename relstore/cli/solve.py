@@ -9,30 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import relstore
+from relstore.cli.declared import with_options
 from relstore.cli.shared import completing, open_for_run, quiet_option, run_option, store_option
 from relstore.cli.terminal import ProgressLine, note
-from relstore.options import WEIGHTINGS
-from relstore.registry import HYBRIDS, MEASURES, METHODS
+from relstore.options.solve import RUN_OPTIONS
 
 if TYPE_CHECKING:
     from relstore import Result
-
-clusters_option = click.option(
-    "--clusters", metavar="K", type=int, help="Number of groups. Default: from the data."
-)
-method_option = click.option(
-    "--method", type=click.Choice(list(METHODS)), default="kmeans", help="Default: kmeans."
-)
-seed_option = click.option("--seed", metavar="N", type=int, help="Seed for starts and samples. Default: 0.")
-
-
-def _weights(
-    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
-) -> dict[str, float] | None:
-    try:
-        return {name: float(weight) for name, weight in (pair.rsplit("=", 1) for pair in given)} or None
-    except ValueError:
-        raise click.BadParameter("write it as TABLE=NUMBER, such as authors=2.") from None
 
 
 @click.command()
@@ -42,34 +25,10 @@ def _weights(
 @click.option(
     "--name", metavar="RUN", default="default", help="Name of the run, which replaces one of that name."
 )
-@click.option("--where", metavar="SQL", help="Use only the rows that meet this condition.")
-@click.option("--min-ties", metavar="N", type=int, help="Leave out entities with fewer ties.")
-@click.option(
-    "--weighting", type=click.Choice(WEIGHTINGS), help="Applied to the values first. Default: none."
-)
-@click.option(
-    "--weights", metavar="TABLE=W", multiple=True, callback=_weights, help="Weight of a relation. Repeatable."
-)
-@click.option("--measure", type=click.Choice(list(MEASURES)), help="Default: generalized.")
-@click.option(
-    "--rounds", metavar="N", type=int, help="Stop at round N, not at the limit. 2 gives the best neighbours."
-)
-@click.option(
-    "--max-rounds", metavar="N", type=int, help="Give up on the limit after N rounds. Default: 3000."
-)
-@click.option(
-    "--dimensions", metavar="D", type=int, help="Width of an early round (exact, or 80) or of LSA (100)."
-)
 @click.option(
     "--links", metavar="TABLE", shell_complete=completing("links", "other"), help="Links between the objects."
 )
-@click.option("--hybrid", type=click.Choice(HYBRIDS), help="How to use the links. Default: combined.")
-@click.option("--content-weight", metavar="C", type=float, help="Share of content in combined. Default: 0.5.")
-@click.option("--hops", metavar="N", type=int, help="Depth of smooth. Default: from the data.")
-@clusters_option
-@method_option
-@click.option("--top", metavar="K", type=int, help="Neighbours to keep for each entity. Default: 10.")
-@seed_option
+@with_options(RUN_OPTIONS)
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on Dask. TABLE may then be a Parquet folder.")
 @click.option("--object", metavar="COLS", help="For a table of your own: its column of object ids.")
 @click.option("--setting", metavar="COLS", help="For a table of your own: its column of setting ids.")
@@ -120,9 +79,7 @@ def _query_to_try(result: Result, db: str | None) -> str:
 @click.command()
 @run_option
 @click.option("--mode", metavar="MODE", help="Regroup only this mode. Default: all.")
-@clusters_option
-@method_option
-@seed_option
+@with_options(RUN_OPTIONS, "clusters", "method", "seed")
 @store_option
 @quiet_option
 def cluster(run: str | None, db: str | None, **options: Any) -> None:

@@ -8,7 +8,7 @@ import time
 
 import click
 
-from relstore.text import printable
+from relstore._util.messages import printable
 
 _QUIET = "relstore.quiet"
 _ESTIMATE_AFTER = 1.0  # seconds

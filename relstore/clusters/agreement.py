@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
 
 
 def agreement(truth: Array, clusters: Array) -> dict[str, float]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, membership, reciprocal
+from relstore._util.arrays import Array, membership, reciprocal
 from relstore.clusters.grouping import Clustering
 from relstore.clusters.lloyd import scorer
-from relstore.spaces.base import Space
+from relstore.similarity.spaces.space import Space
 
 
 def assign(space: Space, clustering: Clustering, medoids: Array) -> Array:
@@ -16,7 +16,7 @@ def assign(space: Space, clustering: Clustering, medoids: Array) -> Array:
     if not clustering.count:
         return np.full(len(space) - old, -1)
     if clustering.method == "kmedoids":
-        scores = space.block(medoids)
+        scores = space.submatrix(medoids)
     else:
         labels = np.pad(clustering.labels, (0, len(space) - old), constant_values=-1)
         weights = membership(labels, clustering.count).T.toarray()

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array, membership, reciprocal
+from relstore._util.arrays import Array, membership, reciprocal
+from relstore._util.memory import require_memory
 from relstore.clusters.kmeans import kmeans
 from relstore.clusters.lloyd import spread_seeds
-from relstore.clusters.task import Groups, Method, Shape, Task
+from relstore.clusters.method import Groups, Method, Shape, Task
 from relstore.errors import OptionError
-from relstore.limits import require_memory
-from relstore.spaces.vectors import Vectors
+from relstore.similarity.spaces.vectors import Vectors
 
 _MOST_STEPS = 30
 _MOST_STARTS = 60

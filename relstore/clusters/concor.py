@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, centered, oriented, principal_axes, reciprocal, row_lengths, unit_rows
-from relstore.clusters.task import Groups, Method, Shape, Task, spread
+from relstore._util.arrays import (
+    Array,
+    centered,
+    oriented,
+    principal_axes,
+    reciprocal,
+    row_lengths,
+    unit_rows,
+)
+from relstore.clusters.method import Groups, Method, Shape, Task, spread
 from relstore.errors import TooLargeError
-from relstore.spaces.base import Space
-from relstore.spaces.vectors import Vectors
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 _WITHOUT_VECTORS_UP_TO = 10_000
 _MOST_STEPS = 100
@@ -48,7 +56,7 @@ def _split(space: Space, block: Array) -> Array:
     if isinstance(space, Vectors) and (space.parts is None or len(block) > _EXACT_WIDTH):
         rows = space.vectors[block].astype(np.float64)
     else:
-        similarities = space.block(block, block)
+        similarities = space.submatrix(block, block)
         rows = _scaled(centered(similarities).T)
     for _ in range(_MOST_STEPS):
         axes, energy = _axes(centered(rows))

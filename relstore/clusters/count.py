@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import sample_rows
+from relstore._util.arrays import sample_rows
 from relstore.clusters.lloyd import lloyd, nearest_mean, seeded, spread_seeds
 from relstore.clusters.quality import distances, silhouettes
-from relstore.spaces.base import Matrix, Space
-from relstore.spaces.vectors import Vectors
+from relstore.similarity.spaces.space import Matrix, Space
+from relstore.similarity.spaces.vectors import Vectors
 
 # Beyond 12, or once sharp groups are found, a range is tried only if the best number so far is at the top
 # of the one before.
@@ -23,7 +23,7 @@ def choose_count(space: Space, seed: int) -> int:
     sample = space.members[sample_rows(len(space.members), size, seed)]
     if len(sample) < 2:
         return len(sample)
-    values = space.block(sample, sample)
+    values = space.submatrix(sample, sample)
     narrow = isinstance(space, Vectors) and space.vectors.shape[1] < len(sample) // 2
     local = space.subset(sample).linear() if narrow else Matrix(values, space.defined[sample])
     gaps = distances(values)

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relstore import registry
-from relstore.arrays import Array
+from relstore._util.arrays import Array
+from relstore._util.messages import counted
+from relstore._util.threads import in_threads, single_threaded_blas
 from relstore.clusters.count import choose_count
-from relstore.clusters.task import Groups, Task
+from relstore.clusters.method import Groups, Task, method_named
 from relstore.errors import OptionError
-from relstore.matrices.components import largest_first
-from relstore.matrices.network import Network
-from relstore.spaces.base import Space
-from relstore.text import counted
-from relstore.threads import in_threads, single_threaded_blas
+from relstore.network.components import largest_first
+from relstore.network.network import Network
+from relstore.similarity.spaces.space import Space
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def group_modes(
     seed: int,
 ) -> dict[str, Clustering]:
     """Clusterings for `modes`, and for the other mode too where the method fits both at once."""
-    algorithm = registry.method(method)
+    algorithm = method_named(method)
     first = modes[0]
     if asked and asked > len(spaces[first].members) > 0:
         raise OptionError(

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, sample_rows
+from relstore._util.arrays import Array, sample_rows
+from relstore._util.memory import require_memory
 from relstore.clusters.lloyd import lloyd, scorer, seeded, spread_seeds
-from relstore.clusters.task import Groups, Method, Task
-from relstore.limits import require_memory
-from relstore.spaces.base import Space
-from relstore.spaces.hybrid import Hybrid
+from relstore.clusters.method import Groups, Method, Task
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.space import Space
 
 _LEAST_SAMPLE, _MOST_SAMPLE = 1500, 8000
 _BATCH_CELLS = 1_600_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, sample_rows
+from relstore._util.arrays import BATCH_CELLS, Array, chunks, sample_rows
+from relstore._util.memory import require_memory
+from relstore.clusters.method import Groups, Method, Task
 from relstore.clusters.quality import best_members, within_sums
-from relstore.clusters.task import Groups, Method, Task
-from relstore.limits import require_memory
-from relstore.spaces.base import Space
+from relstore.similarity.spaces.space import Space
 
 _SAMPLE = 1500
 _MOST_STEPS = 10
@@ -21,7 +21,7 @@ class KMedoids(Method):
         require_memory(
             16.0 * len(sample) ** 2, f"k-medoids with {task.count:,} clusters", "Ask for fewer --clusters."
         )
-        medoids = sample[_swapped(space.block(sample, sample), task.count)]
+        medoids = sample[_swapped(space.submatrix(sample, sample), task.count)]
         labels = nearest_medoid(space, medoids)
         if len(sample) < len(space.members):
             linear = space.linear()
@@ -35,8 +35,8 @@ class KMedoids(Method):
 
 def nearest_medoid(space: Space, medoids: Array) -> Array:
     labels, best = np.zeros(len(space), np.int32), np.full(len(space), -np.inf, np.float32)
-    for part in chunks(len(medoids), 16 * BLOCK_CELLS // len(space)):
-        for number, similarities in enumerate(space.block(medoids[part]), part.start):
+    for part in chunks(len(medoids), 16 * BATCH_CELLS // len(space)):
+        for number, similarities in enumerate(space.submatrix(medoids[part]), part.start):
             np.copyto(labels, number, where=similarities > best)
             np.maximum(best, similarities, out=best)
     labels[medoids] = np.arange(len(medoids))  # under a hybrid, a medoid may prefer another

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, unit_rows
+from relstore._util.arrays import Array, unit_rows
+from relstore._util.memory import require_memory
 from relstore.clusters.merging import merge_means
-from relstore.clusters.task import Groups, Method, Shape, Task, spread
+from relstore.clusters.method import Groups, Method, Shape, Task, spread
 from relstore.errors import OptionError, TooLargeError
-from relstore.limits import require_memory
-from relstore.spaces.base import MATRIX_UP_TO, Space
-from relstore.spaces.vectors import Vectors
+from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
+from relstore.similarity.spaces.vectors import Vectors
 
 _WITHOUT_VECTORS_UP_TO = 10_000
 _WITH_VECTORS_UP_TO = 200_000

@@ -10,9 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from relstore.arrays import Array, reciprocal, row_dots
-from relstore.spaces.base import Space
-from relstore.spaces.hybrid import Hybrid
+from relstore._util.arrays import Array, reciprocal, row_dots
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.space import Space
 
 # From rows of weights that sum to 1, to how well each entity fits each of those clusters.
 Scorer = Callable[[Array], Array]
@@ -109,7 +109,7 @@ def spread_seeds(space: Space, count: int, starts: int, seed: int) -> Array:
         picks = np.minimum(
             [np.searchsorted(running[start], draws[start], "right") for start in each], size - 1
         )
-        distances = own[picks.ravel(), None] + own - 2 * space.block(picks.ravel())
+        distances = own[picks.ravel(), None] + own - 2 * space.submatrix(picks.ravel())
         distances[distances < 1e-6] = 0
         after = np.minimum(distances.reshape(starts, -1, size), gaps[:, None])
         best = (after @ np.ones(size, np.float32)).argmin(axis=1)

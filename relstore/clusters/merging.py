@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore.arrays import Array, chunks, row_dots
-from relstore.threads import in_threads
+from relstore._util.arrays import Array, chunks, row_dots
+from relstore._util.threads import in_threads
 
-_BLOCK_CELLS = 1 << 17
+_BATCH_CELLS = 1 << 17
 
 
 def merge_means(left: Array, right: Array | None, *, ward: bool) -> Array:
@@ -71,7 +71,7 @@ def _nearest(left: Array, right: Array, sizes: Array, queries: Array, ward: bool
         squares, ones = row_dots(left, left)[:, None], np.ones((len(left), 1))
         left, right = np.hstack([2 * left, -squares, -ones]), np.hstack([right, ones, squares])
     columns, inverse_sizes = np.ascontiguousarray(right.T), 1 / sizes
-    rows_at_once = max(_BLOCK_CELLS // len(sizes), min(left.shape[1], 64))
+    rows_at_once = max(_BATCH_CELLS // len(sizes), min(left.shape[1], 64))
 
     def find(span: slice) -> Array:
         found = np.empty((2, span.stop - span.start))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, membership, reciprocal, sample_rows
-from relstore.matrices.network import Network
-from relstore.spaces.base import MATRIX_UP_TO, Space
+from relstore._util.arrays import BATCH_CELLS, Array, chunks, membership, reciprocal, sample_rows
+from relstore.network.network import Network
+from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
 
 _SAMPLE = 1500
 _WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for "no substantial structure"
@@ -53,7 +53,7 @@ def within_sums(space: Space, labels: Array, count: int) -> Array:
     space = space if len(space) <= MATRIX_UP_TO else space.linear()
     sums = np.full(len(labels), -np.inf)
     clusters = membership(labels, count).T.tocsr()
-    for part in chunks(count, 16 * BLOCK_CELLS // len(labels)):
+    for part in chunks(count, 16 * BATCH_CELLS // len(labels)):
         inside = clusters[part].indices
         sums[inside] = space.mix(clusters[part])[labels[inside] - part.start, inside]
     members = np.flatnonzero(labels >= 0)
@@ -96,7 +96,7 @@ def _cluster_silhouettes(space: Space, labels: Array, sizes: Array) -> Array:
     sample = np.concatenate(
         [g[sample_rows(len(g), share)] for g, share in zip(by_cluster, shares, strict=True)]
     )
-    each = silhouettes(distances(space.block(sample, sample)), labels[sample])
+    each = silhouettes(distances(space.submatrix(sample, sample)), labels[sample])
     return np.bincount(labels[sample], each) / np.bincount(labels[sample])
 
 

@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker, Security, wait
 from distributed.comm import CommClosedError, get_address_host
 
 from relstore import __version__
-from relstore.arrays import chunks
+from relstore._util.arrays import chunks
 from relstore.errors import OptionError, RelstoreError
 
 CONNECT_WAIT = 4.0  # seconds, as are the next two

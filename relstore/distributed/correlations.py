@@ -17,17 +17,17 @@ from dask import delayed
 from distributed import Future
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, dense, reciprocal
-from relstore.distributed.blocks import RowBlocks, summing
-from relstore.distributed.network import RemoteRelation
+from relstore._util.arrays import BATCH_CELLS, Array, chunks, dense, reciprocal
+from relstore._util.progress import Progress, silent
+from relstore.distributed.remote_shards import RowBlocks, summing
+from relstore.distributed.remote_ties import RemoteRelation
 from relstore.distributed.shuffle import Cells
-from relstore.matrices.relation import Margin
 from relstore.neighbors.camps import TieBreak, rarest_tie
 from relstore.neighbors.search import Neighbors, find_neighbors
-from relstore.progress import Progress, silent
-from relstore.results.run import Run
-from relstore.spaces.base import Space
-from relstore.spaces.rows import Rows
+from relstore.network.relation import Margin
+from relstore.runs.run import Run
+from relstore.similarity.spaces.rows import Rows
+from relstore.similarity.spaces.space import Space
 
 MOST_GATHERED = 1_000_000  # ties that are brought to one place
 _DENSE_FROM = 0.2
@@ -82,7 +82,7 @@ class RemotePearson(Space):
         # Answers wait on the workers, and come over a batch at a time.
         self._fetched = lru_cache(maxsize=2)(self._rows.cluster.result)
 
-    def block(self, rows: Array, columns: Array | None = None) -> Array:
+    def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
         return self._ask(Question(rows, np.arange(len(self)) if columns is None else columns, False))
 
     def _pairs(self, left: Array, right: Array) -> Array:
@@ -162,7 +162,7 @@ def _batches(questions: list[Question], load: Callable[[Question], float]) -> It
     batch: list[Question] = []
     filled = 0.0
     for question in questions:
-        share = max(float(np.prod(question.shape)) / BLOCK_CELLS, load(question))
+        share = max(float(np.prod(question.shape)) / BATCH_CELLS, load(question))
         if batch and filled + share > 1:
             yield batch
             batch, filled = [], 0.0
@@ -180,7 +180,7 @@ def _picked(matrix: sparse.csr_array, rows: Array, places: Array) -> Cells:
 def _within_crowds(matrix: sparse.csr_array, sizes: list[int]) -> list[Array]:
     def correlations(crowd: sparse.csr_array) -> Array:
         everyone = np.arange(crowd.shape[0])
-        return Rows.pearson(crowd, Margin.of(crowd)).block(everyone, everyone)
+        return Rows.pearson(crowd, Margin.of(crowd)).submatrix(everyone, everyone)
 
     return [correlations(matrix[first:last]) for first, last in pairwise(np.cumsum([0, *sizes]))]
 
@@ -189,7 +189,7 @@ def _dots(columns: sparse.csr_array, questions: Sequence[Question]) -> list[Arra
     """In float64, unlike a space's answers, because the means are taken off only after the shares are added."""
     filled = columns.nnz >= _DENSE_FROM * columns.shape[0] * columns.shape[1]
     rows = columns.toarray().T if filled else columns.T.tocsr()
-    step = max(BLOCK_CELLS * rows.shape[0] // max(rows.size, 1) // 4, 1)
+    step = max(BATCH_CELLS * rows.shape[0] // max(rows.size, 1) // 4, 1)
 
     def dots(question: Question) -> Array:
         left, right = question.left, question.right

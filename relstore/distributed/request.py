@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from relstore.errors import OptionError, RelstoreError
-from relstore.options import Options
+from relstore.options.declaration import flag
+from relstore.options.solve import RUN_OPTIONS, Options
 
-_OPTIONS = ("rounds", "max_rounds", "dimensions", "weighting", "clusters", "top", "seed")
 _LAYOUT = ("object", "setting", "value", "modes", "duplicates", "recode", "decimal")
 
 
@@ -23,10 +23,10 @@ def refuse(what: str) -> NoReturn:
 def check_request(options: Options, layout: Mapping[str, Any], has_links: bool) -> None:
     if has_links:
         refuse("--links")
-    defaults = Options().as_dict()
     for name, value in options.as_dict().items():
-        if name not in _OPTIONS and value != defaults.get(name):
-            refuse(f"--{name} {value}" if name in ("measure", "method") else f"--{name.replace('_', '-')}")
+        option = RUN_OPTIONS[name]
+        if not option.covered_on_dask(value):
+            refuse(f"{flag(name)} {value}" if option.on_dask else flag(name))
     for name in layout:
         if name not in _LAYOUT:
             refuse(f"--{name}")

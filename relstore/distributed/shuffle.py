@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from dask import delayed
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
 
 # Rows, columns, values, and whatever else goes with each cell.
 Cells = tuple[Array, ...]

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from relstore._util.progress import Progress
 from relstore.distributed import sources
+from relstore.distributed.census import read_blocks
 from relstore.distributed.cluster import Cluster, connected
 from relstore.distributed.correlations import remote_neighbors
-from relstore.distributed.network import RemoteRelation, dask_blocks, remote_network
-from relstore.distributed.numbering import read_blocks
+from relstore.distributed.remote_ties import RemoteRelation, dask_shards, remote_network
 from relstore.distributed.sources import Origin
 from relstore.errors import InputError
-from relstore.matrices.build import Inputs
-from relstore.matrices.weighting import weighted
-from relstore.options import Options
-from relstore.progress import Progress
+from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.network.build import Inputs
+from relstore.network.weighting import weighted
+from relstore.options.solve import Options
 from relstore.results.result import Result
-from relstore.results.run import solve_run
-from relstore.tables.keywords import layout_of
+from relstore.runs.run import solve_run
 
 if TYPE_CHECKING:
-    from relstore.solving import Request
+    from relstore.api.solving import Request
 
 _NOTE = (
     "Solved on Dask. The run keeps no ties, so it cannot explain, and neighbours that it did not store "
@@ -53,7 +53,7 @@ def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: P
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
     ties = remote_network(origin.name, modes, blocks, options.weighting)
-    run = solve_run(ties, modes, None, options, progress, dask_blocks)
+    run = solve_run(ties, modes, None, options, progress, dask_shards)
     assert isinstance(ties.as_weighted, RemoteRelation)
     if options.is_limit:
         for mode in modes:

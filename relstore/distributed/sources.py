@@ -12,20 +12,20 @@ from typing import Any
 
 import polars as pl
 
-from relstore.arrays import chunks
+from relstore._util.arrays import chunks
+from relstore._util.messages import a_few, counted
 from relstore.distributed.cluster import Cluster
 from relstore.distributed.request import refuse
 from relstore.errors import InputError, OptionError
-from relstore.files import Source
-from relstore.files.grid import without_blank_rows
-from relstore.files.source import Part, listed
-from relstore.files.text import clean_text, name_key
-from relstore.store import catalog, reading
-from relstore.store.connection import Connection, quote, without_intervals
-from relstore.tables import Layout
-from relstore.tables.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
-from relstore.tables.keywords import layout_of
-from relstore.text import a_few, counted
+from relstore.ingest.formats import Source
+from relstore.ingest.formats.cell_text import clean_text, name_key
+from relstore.ingest.formats.grid import without_blank_rows
+from relstore.ingest.formats.source import Part, listed
+from relstore.ingest.tidy import Layout
+from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
+from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.storage import catalog, table_reading
+from relstore.storage.connection import Connection, quote, without_intervals
 
 ROWS_PER_PIECE = 1_000_000
 
@@ -86,7 +86,9 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
     settled = Layout(modes=entry.modes) if entry else layout_of(layout)
     with of_frame(name, f"the table {name!r}", rows, settled) as origin:
         if entry:
-            origin = replace(origin, ingested=entry.layout, typed_ids=reading.typed_ids(connection, name))
+            origin = replace(
+                origin, ingested=entry.layout, typed_ids=table_reading.typed_ids(connection, name)
+            )
         yield origin
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks
-from relstore.neighbors.scan import Found, allowed_block, in_batches, scan
-from relstore.progress import Progress, silent
-from relstore.spaces.base import Space
-from relstore.spaces.vectors import Vectors
-from relstore.threads import in_threads
+from relstore._util.arrays import BATCH_CELLS, Array, chunks
+from relstore._util.progress import Progress, silent
+from relstore._util.threads import in_threads
+from relstore.neighbors.scan import Found, allowed_scores, in_batches, scan
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 ALL_CANDIDATES_UP_TO = 4096
 SPARE = 4  # candidates beyond the wanted number, for entities outside crowds
@@ -21,7 +21,7 @@ _CROWD = 128
 _GRID = 0.03  # vectors this close along every axis mostly agree to three decimals
 _HIGHEST_STEP = 1000
 _CORRELATION_STEPS = 1_000_000
-_BATCH_CELLS = BLOCK_CELLS // 8
+_BATCH_CELLS = BATCH_CELLS // 8
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def among_all(
 
     def find(batch: Array) -> Found:
         return _best_of_block(
-            allowed_block(space, batch, eligible=eligible), tie_break.pearson.block(batch), top
+            allowed_scores(space, batch, eligible=eligible), tie_break.pearson.submatrix(batch), top
         )
 
-    found.put(crowded, in_batches(find, queries[crowded], top, BLOCK_CELLS // 4 // len(space), silent))
+    found.put(crowded, in_batches(find, queries[crowded], top, BATCH_CELLS // 4 // len(space), silent))
     return found
 
 
@@ -125,8 +125,8 @@ def settle_crowds(space: Vectors, tie_break: TieBreak, found: Found, progress: P
         ends = [batch.start + part.stop for part in chunks(batch.stop - batch.start, size)]
         crowds = [np.sort(members[max(end - size, 0) : end]) for end in ends]
         best = _best_of_block(
-            np.concatenate([allowed_block(space, crowd, crowd) for crowd in crowds]),
-            np.concatenate([tie_break.pearson.block(crowd, crowd) for crowd in crowds]),
+            np.concatenate([allowed_scores(space, crowd, crowd) for crowd in crowds]),
+            np.concatenate([tie_break.pearson.submatrix(crowd, crowd) for crowd in crowds]),
             top,
         )
         everyone, width = np.concatenate(crowds), len(crowds[0])

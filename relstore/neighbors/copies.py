@@ -6,9 +6,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import Array
-from relstore.spaces.base import Space
-from relstore.spaces.hybrid import Hybrid
+from relstore._util.arrays import Array
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.space import Space
 
 
 def stand_ins(space: Space, count: int) -> Array:
@@ -34,8 +34,8 @@ class _Selection(Space):
         self.defined = whole.defined[rows]
         self.parts = None if whole.parts is None else whole.parts[rows]
 
-    def block(self, rows: Array, columns: Array | None = None) -> Array:
-        return self._whole.block(self._rows[rows], self._rows if columns is None else self._rows[columns])
+    def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
+        return self._whole.submatrix(self._rows[rows], self._rows if columns is None else self._rows[columns])
 
     def _pairs(self, left: Array, right: Array) -> Array:
         return self._whole.pairs(self._rows[left], self._rows[right])

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks, membership, sample_rows, unit_rows, with_values
+from relstore._util.arrays import BATCH_CELLS, Array, chunks, membership, sample_rows, unit_rows, with_values
+from relstore._util.threads import cores, in_threads
 from relstore.neighbors.scan import Found, best_columns
-from relstore.threads import cores, in_threads
 
 Search = Callable[[Array], Found]
 # From queries, and a few candidates for each padded with -1, to the best of them.
@@ -68,7 +68,7 @@ def inverted_cells(left: Array, right: Array, count: int, seed: int, rescore: Re
     centres = unit_rows(sample[sample_rows(len(sample), cells, seed)])
 
     def nearest_cell(rows: Array) -> Array:
-        parts = chunks(len(rows), BLOCK_CELLS // cells)
+        parts = chunks(len(rows), BATCH_CELLS // cells)
         return np.concatenate(list(in_threads(lambda part: (rows[part] @ centres.T).argmax(axis=1), parts)))
 
     for _ in range(5):

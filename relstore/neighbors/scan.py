@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks
-from relstore.progress import Progress, silent
-from relstore.spaces.base import Space
-from relstore.spaces.vectors import Vectors
-from relstore.threads import in_threads
+from relstore._util.arrays import BATCH_CELLS, Array, chunks
+from relstore._util.progress import Progress, silent
+from relstore._util.threads import in_threads
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 _TILE = (256, 2048)  # queries by candidates: 2 MB of similarities, which stay in a core's cache
 _GROUP = 32
@@ -74,11 +74,11 @@ def best_of(candidates: Array, scores: Array, count: int) -> Found:
     return Found.best(np.take_along_axis(candidates, chosen, 1), np.take_along_axis(scores, chosen, 1), count)
 
 
-def allowed_block(
+def allowed_scores(
     space: Space, queries: Array, columns: Array | None = None, eligible: Array | None = None
 ) -> Array:
     """Similarities, with -inf for the query itself, the undefined, and entities of other parts."""
-    scores = space.block(queries, columns)
+    scores = space.submatrix(queries, columns)
     others = slice(None) if columns is None else columns
     if columns is None:
         scores[np.arange(len(queries)), queries] = -np.inf
@@ -112,9 +112,9 @@ def scan(
         return in_batches(_tiled(space.vectors, count), queries, count, _TILE[0], progress)
 
     def find(batch: Array) -> Found:
-        return best_of(np.arange(len(space)), allowed_block(space, batch, eligible=eligible), count)
+        return best_of(np.arange(len(space)), allowed_scores(space, batch, eligible=eligible), count)
 
-    size = max(BLOCK_CELLS // len(space), min(64, 32 * BLOCK_CELLS // len(space)))
+    size = max(BATCH_CELLS // len(space), min(64, 32 * BATCH_CELLS // len(space)))
     return in_batches(find, queries, count, size, progress)
 
 
@@ -139,7 +139,7 @@ def _tiled(vectors: Array, count: int) -> Callable[[Array], Found]:
         firsts = groups // per_tile * tile + groups % per_tile
         columns = (firsts[:, :, None] + per_tile * np.arange(group)).reshape(len(batch), -1)
         again = np.empty(columns.shape, np.float32)
-        for part in chunks(len(batch), BLOCK_CELLS // 4 // (columns.shape[1] * width)):
+        for part in chunks(len(batch), BATCH_CELLS // 4 // (columns.shape[1] * width)):
             again[part] = (vectors.take(columns[part], axis=0, mode="clip") @ queries.T[part, :, None])[
                 :, :, 0
             ]

@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from relstore.arrays import Array, sample_rows
-from relstore.limits import require_memory
+from relstore._util.arrays import Array, sample_rows
+from relstore._util.memory import require_memory
+from relstore._util.progress import Progress, silent
+from relstore._util.threads import single_threaded_blas
 from relstore.neighbors import camps, copies, indexes
-from relstore.neighbors.scan import Found, allowed_block, in_batches, rescored, scan
-from relstore.progress import Progress, silent
-from relstore.spaces.base import Space
-from relstore.spaces.vectors import Vectors
-from relstore.threads import single_threaded_blas
+from relstore.neighbors.scan import Found, allowed_scores, in_batches, rescored, scan
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 RECALL = 0.95
 _AIM = 0.97  # on the sample that tunes the index, so that a fresh sample still shows RECALL
@@ -167,7 +167,7 @@ def _part_by_part(
         )
         group, asked = members[first:last], np.flatnonzero(wanted[first:last])
         if len(group) <= _SMALL_PART:
-            scores = allowed_block(space, group[asked], group)
+            scores = allowed_scores(space, group[asked], group)
             best = Found.best(np.broadcast_to(group, scores.shape), scores, count)
         else:
             asked, local, recall = _search(space.subset(group), asked, count, seed, progress)

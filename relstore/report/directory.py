@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
+from relstore._util.messages import printable
 from relstore.charts.entities import Entities, shown
 from relstore.results import frames
-from relstore.text import printable
 
 NEIGHBORS = 10
 _BYTES_PER_NEIGHBOR, _BYTES_PER_ENTRY = 12, 33

@@ -13,9 +13,9 @@ from xml.etree.ElementTree import tostring
 
 import polars as pl
 
+from relstore._util.replacing import replacing
 from relstore.charts.entities import Entities, shown
 from relstore.errors import OptionError
-from relstore.files.replacing import replacing
 from relstore.report.sections import Sections
 from relstore.results.result import Result
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relstore.arrays import Array, membership
+from relstore._util.arrays import Array, membership
 from relstore.charts.entities import CLUSTERS, Entities
 from relstore.clusters.quality import within_sums
-from relstore.matrices.relation import Relation
+from relstore.network.relation import Relation
 
 _LISTED = 5
 

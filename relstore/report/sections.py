@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from relstore import __version__
-from relstore.arrays import Array
+from relstore._util.arrays import Array
+from relstore._util.messages import counted, printable
 from relstore.charts.chart import Chart, NothingToDraw, brief
 from relstore.charts.coloring import color_of, colorings
 from relstore.charts.distribution import distribution_chart
@@ -18,10 +19,9 @@ from relstore.charts.entities import Entities, shown
 from relstore.charts.points import map_chart, position_chart
 from relstore.charts.tables import block_chart, table_chart
 from relstore.charts.tree import tree_chart
-from relstore.matrices.relation import Relation
+from relstore.network.relation import Relation
 from relstore.report.directory import directory
 from relstore.report.profiles import contrasts, typical_members
-from relstore.text import counted, printable
 
 _SEARCH_BYTES = 5_500_000  # for all the modes together
 _CAPTIONS = {

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
+from relstore._util.progress import Progress
 from relstore.charts.entities import Entities
-from relstore.progress import Progress
 from relstore.report.page import check_name, write_page
-from relstore.results.loading import load
 from relstore.results.result import Result
-from relstore.store import catalog, queries, schema
-from relstore.store.connection import Connection, fetch, quote
+from relstore.storage import catalog, queries, schema
+from relstore.storage.connection import Connection, fetch, quote
+from relstore.storage.loading import load
 
 
 def report_run(store: Path, file: Path, run: str | None, progress: Progress) -> str:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from relstore._util.messages import a_few
 from relstore.clusters.agreement import agreement
 from relstore.errors import InputError
-from relstore.matrices.ids import Ids
-from relstore.results.run import Run
-from relstore.tables import id_text
-from relstore.text import a_few
+from relstore.ingest.tidy import id_text
+from relstore.network.numbering import Ids
+from relstore.runs.run import Run
 
 
 def evaluate(ids: Ids, run: Run, mode: str, labels: pl.DataFrame) -> pl.DataFrame:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array, row_dots, row_lengths
+from relstore._util.arrays import Array, row_dots, row_lengths
 from relstore.errors import InputError
-from relstore.matrices.build import Inputs
+from relstore.network.build import Inputs
 from relstore.results.frames import nullable, pair_column, reasons
-from relstore.results.run import Run
-from relstore.spaces.hybrid import Hybrid
-from relstore.spaces.rows import Sets
+from relstore.runs.run import Run
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.rows import Sets
 
 _MOST_TIES = 3000  # of each entity, among which similar pairs are sought
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array, membership, reciprocal
+from relstore._util.arrays import Array, membership, reciprocal
 from relstore.errors import TiesNotKeptError
 from relstore.neighbors.scan import Found
-from relstore.results.run import Run
-from relstore.spaces.base import Space
-from relstore.spaces.vectors import Vectors
+from relstore.runs.run import Run
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 REASONS = (
     "no ties: all its values are 0 or absent",

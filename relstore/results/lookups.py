@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from relstore.matrices.ids import Ids
+from relstore.ingest.tidy import id_text_expr
 from relstore.neighbors.search import find_neighbors
-from relstore.options import whole_number
+from relstore.network.numbering import Ids
+from relstore.options.declaration import Whole
 from relstore.results import frames
 from relstore.results.result import Result
-from relstore.spaces.vectors import Vectors
-from relstore.tables import id_text_expr
+from relstore.similarity.spaces.vectors import Vectors
 
 # Beyond this, a native look-up takes longer to plan than to run: Polars hashes every id and every cell.
 _NATIVE_BYTES = 8_000_000
@@ -54,7 +54,7 @@ def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.E
 
 def neighbor_column(result: Result, mode: str | None, top: int | None) -> pl.Series:
     run, mode = result.run, result.mode_name(mode)
-    top = run.options.top if top is None else whole_number("top", top, 1)
+    top = run.options.top if top is None else Whole(1).checked("top", top)
     if top <= run.options.top:
         found = run.neighbors(mode).found.rows(slice(None), top)
     else:

@@ -10,26 +10,26 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from relstore.arrays import Array, scale_rows
+from relstore._util.arrays import Array, scale_rows
+from relstore._util.messages import a_few
 from relstore.clusters.assigning import assign
 from relstore.errors import OptionError
-from relstore.files import Source, from_frame
-from relstore.matrices.build import Inputs, tie_matrix
-from relstore.matrices.ids import Ids, number_ids
-from relstore.matrices.weighting import weighting_of
-from relstore.measures.direct import Pearson
-from relstore.measures.smoothing import project
+from relstore.ingest.formats import Source, from_frame
+from relstore.ingest.tidy import Layout, tidy
+from relstore.ingest.tidy.layout import Columns
+from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.neighbors.scan import Found
 from relstore.neighbors.search import neighbors_of
+from relstore.network.build import Inputs, tie_matrix
+from relstore.network.numbering import Ids, number_ids
+from relstore.network.weighting import weighting_of
 from relstore.results import frames
-from relstore.results.run import Run
-from relstore.spaces.base import Space
-from relstore.spaces.hybrid import Hybrid
-from relstore.spaces.vectors import Vectors
-from relstore.tables import Layout, tidy
-from relstore.tables.keywords import layout_of
-from relstore.tables.layout import Columns
-from relstore.text import a_few
+from relstore.runs.run import Run
+from relstore.similarity.measures.direct import Pearson
+from relstore.similarity.measures.smoothing import project
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
 
 NewTies = pl.DataFrame | pl.LazyFrame | Mapping[str, pl.DataFrame | pl.LazyFrame]
 

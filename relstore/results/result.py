@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relstore.arrays import BLOCK_CELLS, Array, chunks
+from relstore._util.arrays import BATCH_CELLS, Array, chunks
+from relstore._util.memory import require_memory
+from relstore._util.messages import a_few, did_you_mean
 from relstore.errors import InputError, OptionError
-from relstore.limits import require_memory
-from relstore.matrices.build import Inputs
-from relstore.matrices.ids import Ids
 from relstore.neighbors.search import neighbors_of
-from relstore.options import Options, whole_number
+from relstore.network.build import Inputs
+from relstore.network.numbering import Ids
+from relstore.options.declaration import Whole
+from relstore.options.solve import Options
 from relstore.results import evaluation, explanation, frames, placing, summary
-from relstore.results.run import Run
-from relstore.spaces.vectors import Vectors
-from relstore.text import a_few, did_you_mean
+from relstore.runs.run import Run
+from relstore.similarity.spaces.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,7 +82,7 @@ class Result:
 
     def similar(self, id: Any, top: int = 10, mode: str | None = None) -> pl.DataFrame:
         """One entity's neighbours, however many were kept with the run."""
-        mode, top = self.mode_name(mode), whole_number("top", top, 1)
+        mode, top = self.mode_name(mode), Whole(1).checked("top", top)
         row = np.array([self.row_of(id, mode)])
         space, known = self.run.spaces[mode], self.run.known_neighbors.get(mode)
         if known and top <= self.options.top:
@@ -126,8 +127,8 @@ class Result:
         space = self.run.spaces[self.mode_name(mode)]
         require_room(len(space), 8, "square matrix")
         everyone, values = np.arange(len(space)), np.empty((len(space), len(space)))
-        for part in chunks(len(space), 4 * BLOCK_CELLS // len(space)):
-            values[part] = frames.bounded(space.block(everyone[part]))
+        for part in chunks(len(space), 4 * BATCH_CELLS // len(space)):
+            values[part] = frames.bounded(space.submatrix(everyone[part]))
         values[~space.defined] = values[:, ~space.defined] = np.nan
         return values
 
@@ -150,7 +151,7 @@ class Result:
         """
         rows = self.row_of(a, mode), self.row_of(b, mode)
         return explanation.explain(
-            self.inputs, self.run, self.mode_name(mode), rows, whole_number("top", top, 1)
+            self.inputs, self.run, self.mode_name(mode), rows, Whole(1).checked("top", top)
         )
 
     def place(self, ties: placing.NewTies, **layout: Any) -> pl.DataFrame:
@@ -170,8 +171,8 @@ class Result:
         seed: int | None = None,
     ) -> Result:
         """This result grouped anew: every mode, unless one is named."""
-        asked = replace(
-            self.options, clusters=clusters, method=method, seed=self.options.seed if seed is None else seed
+        asked = self.options.replace(
+            clusters=clusters, method=method, seed=self.options.seed if seed is None else seed
         )
         modes = self.modes if mode is None else (self.mode_name(mode),)
         return replace(self, run=self.run.regrouped(modes, asked.method, asked.clusters, asked.seed))

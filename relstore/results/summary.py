@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from relstore._util.messages import a_few, counted, printable
 from relstore.clusters.quality import doubt
 from relstore.errors import TiesNotKeptError
-from relstore.matrices.build import Inputs
-from relstore.measures.linked import link_agreement
 from relstore.neighbors.search import RECALL
-from relstore.options import Options
+from relstore.network.build import Inputs
+from relstore.options.solve import Options
 from relstore.results.frames import reasons
-from relstore.results.run import Run
-from relstore.text import a_few, counted, printable
+from relstore.runs.run import Run
+from relstore.similarity.measures.linked import link_agreement
 
 _FEW_CAMPS = 3  # a limit of this rank or less
 _NAMES = {"pearson": "Pearson correlation", "jaccard": "Jaccard similarity", "lsa": "LSA similarity"}

@@ -1,6 +1,6 @@
 """Simulated data from the two papers, with its true labels."""
 
+from relstore.simulate.files import write
 from relstore.simulate.models import Simulation, documents, parties, ring
-from relstore.simulate.writing import write
 
 __all__ = ["Simulation", "documents", "parties", "ring", "write"]

@@ -8,10 +8,10 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
-from relstore.arrays import Array
+from relstore._util.arrays import Array
+from relstore._util.memory import require_memory
 from relstore.errors import OptionError
-from relstore.limits import require_memory
-from relstore.options import whole_number
+from relstore.options.declaration import Whole
 
 _BYTES_PER_CELL = 100
 
@@ -45,7 +45,7 @@ def parties(
     A member follows the party with a chance of their own, drawn between `loyalty` and 1. Each vote is then
     reversed with chance `noise`, and missed with chance `missing`.
     """
-    members, issues = whole_number("members", members, 1), whole_number("issues", issues, 2)
+    members, issues = Whole(1).checked("members", members), Whole(2).checked("issues", issues)
     _check_shares(noise=noise, missing=missing, loyalty=loyalty)
     shape = (2 * members, issues)
     random = _generator(seed, cells=shape[0] * issues)
@@ -67,7 +67,7 @@ def ring(*, nodes: int = 100, chance: float = 0.2, seed: int = 0) -> Simulation:
 
     Either end may start the link. With one draw per pair, the degrees would be half of the paper's.
     """
-    nodes = whole_number("nodes", nodes, 4)
+    nodes = Whole(4).checked("nodes", nodes)
     _check_shares(chance=chance)
     random = _generator(seed, cells=nodes**2)
     places = np.arange(nodes)
@@ -92,8 +92,8 @@ def documents(
     At first a document has all the words of its class, and links to all its classmates. Then up to
     `content_noise` (p_A) of its word bits and up to `link_noise` (p_G) of its link bits are flipped.
     """
-    classes, members = whole_number("classes", classes, 2), whole_number("members", members, 1)
-    words = whole_number("words", words, 1)
+    classes, members = Whole(2).checked("classes", classes), Whole(1).checked("members", members)
+    words = Whole(1).checked("words", words)
     _check_shares(content_noise=content_noise, link_noise=link_noise)
     random = _generator(seed, cells=classes**2 * members * (members + words))
     own, of_word = (np.repeat(np.arange(classes), count) for count in (members, words))
@@ -130,7 +130,7 @@ def _generator(seed: int, *, cells: int) -> np.random.Generator:
     require_memory(
         float(_BYTES_PER_CELL * cells), f"A simulation of {cells:,} cells", "Ask for a smaller one."
     )
-    return np.random.default_rng(whole_number("seed", seed, 0))
+    return np.random.default_rng(Whole(0).checked("seed", seed))
 
 
 def _check_shares(**shares: float) -> None:

@@ -1,0 +1,140 @@
+"""From checked tables to a result. Frames, stores and the command line all come through here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import polars as pl
+
+from relstore._util.progress import Progress, silent
+from relstore.distributed.request import check_request, refuse
+from relstore.errors import InputError, OptionError
+from relstore.ingest.formats import Source, from_frame
+from relstore.ingest.tidy import Table, tidy, tidy_hybrid_links
+from relstore.ingest.tidy.layout_keywords import LAYOUT_OPTIONS, layout_of
+from relstore.network.build import Inputs, build_inputs
+from relstore.options.solve import Options, SolveKeywords
+from relstore.results.result import Result
+from relstore.runs.run import solve_run
+
+Frame = pl.DataFrame | pl.LazyFrame
+
+_LINK_OPTIONS = ("source", "target", "weight", "directed", "mode")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A solve's keywords, sorted into options and the layouts of its tables."""
+
+    options: Options
+    layout: dict[str, Any]
+    link_layout: dict[str, Any]
+    scheduler: Any = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
+        given = {name: value for name, value in keywords.items() if value is not None and value is not False}
+        layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given and name != "where"}
+        link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}
+        if has_links and isinstance(layout.get("duplicates"), str):
+            link_layout["duplicates"] = layout["duplicates"]
+        scheduler = given.pop("scheduler" if "scheduler" in given else "client", None)
+        options = Options.of(given, has_links=has_links)
+        if scheduler is not None:
+            check_request(options, layout, has_links)
+        return cls(options, layout, {**link_layout, "links": True}, scheduler)
+
+    def layout_for(self, name: str, names: Sequence[str]) -> dict[str, Any]:
+        """An option applies to every table, unless it is a dict by table name."""
+        chosen = {}
+        for option, value in self.layout.items():
+            if isinstance(value, Mapping) and (option != "recode" or set(value) <= set(names)):
+                for other in set(value) - set(names):
+                    raise OptionError(
+                        f"{option}= names the table {other!r}, but the tables are {list(names)}."
+                    )
+                value = value.get(name)
+            if value is not None:
+                chosen[option] = value
+        return chosen
+
+
+def solve(
+    ties: Frame | Sequence[Frame] | Mapping[str, Frame] | str | os.PathLike[str],
+    *,
+    links: Frame | None = None,
+    progress: Progress = silent,
+    **keywords: Unpack[SolveKeywords],
+) -> Result:
+    """Similarities, neighbours and clusters of a relation, a link table, or several relations. No store is needed.
+
+    The keywords are the options of `relstore solve`, and those of `relstore ingest` that describe columns.
+    With `links`, the keywords `source`, `target`, `weight` and `directed` describe that frame.
+    With `scheduler`, an address or a Dask client, the work is done on Dask, and `ties` may be a Parquet folder.
+    """
+    request = Request.of(keywords, has_links=links is not None)
+    frames = _by_name(ties)
+    if request.scheduler is not None:
+        if len(frames) > 1:
+            refuse("several relations")
+        from relstore.distributed.solve import solve_data
+
+        return solve_data(*next(iter(frames.items())), request, progress)
+    # Building a matrix finds repeated pairs at no cost, so the search that names their rows waits for that.
+    inputs = None
+    with suppress(InputError):
+        inputs = _inputs(frames, links, request, check_repeats=False)
+    inputs = inputs or _inputs(frames, links, request, check_repeats=True)
+    return solve_inputs(inputs, request.options, "default", progress)
+
+
+def _inputs(
+    frames: Mapping[str, Frame], links: Frame | None, request: Request, check_repeats: bool
+) -> Inputs:
+    tables = {}
+    for name, frame in frames.items():
+        layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
+        source = _source(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}")
+        tables[name] = tidy(source, layout_of(layout), check_repeats=check_repeats)
+        if len(frames) > 1 and "modes" not in layout:
+            tables[name] = _modes_from_columns(tables[name])
+    linked = None
+    if links is not None:
+        linked = "links", tidy_hybrid_links(_source(links, "the links"), layout_of(request.link_layout))
+    return build_inputs(tables, linked, request.options)
+
+
+def _source(frame: Frame, label: str) -> Source:
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        raise InputError(
+            f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. "
+            "Read a file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
+        )
+    return from_frame(frame, label)
+
+
+def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:
+    return Result(inputs, solve_run(inputs.network, tuple(inputs.ids), inputs.links, options, progress), name)
+
+
+def _by_name(ties: object) -> dict[str, Frame]:
+    if isinstance(ties, list | tuple):
+        ties = {f"relation{number}": frame for number, frame in enumerate(ties, 1)}
+    frames: dict[str, Any] = dict(ties) if isinstance(ties, Mapping) else {"ties": ties}
+    if not frames:
+        raise InputError("There is nothing to solve. Pass at least one frame.")
+    return frames
+
+
+def _modes_from_columns(table: Table) -> Table:
+    """Among several frames, columns of the same name hold the same entities."""
+    if table.kind != "relation" or table.layout.wide:
+        return table
+    columns = (table.layout.object or "object", table.layout.setting or "setting")
+    return replace(
+        table, modes=tuple(names if isinstance(names, str) else ",".join(names) for names in columns)
+    )

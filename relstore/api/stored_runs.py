@@ -1,0 +1,195 @@
+"""Work that spans several transactions: read and close, compute with no lock, then write."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from relstore._util.progress import Progress
+from relstore.api.solving import Request, solve_inputs
+from relstore.distributed.request import refuse
+from relstore.errors import InputError, OptionError, StoreError
+from relstore.network.build import Inputs, build_inputs
+from relstore.options.solve import Options
+from relstore.results.result import Result
+from relstore.runs.run import check_sizes
+from relstore.storage import catalog, queries, saving, schema, table_reading
+from relstore.storage.connection import Connection, refuse_own_connection, scalar
+from relstore.storage.loading import load
+
+# Finished work is worth a far longer wait for the lock than work that has not begun.
+_PATIENT_WAIT = 600.0
+
+
+def solve_tables(
+    path: Path,
+    given: Sequence[str | os.PathLike[str]],
+    links: str | None,
+    run: str,
+    keywords: Mapping[str, Any],
+    progress: Progress,
+) -> Result:
+    _check_run_name(run)
+    request = Request.of(keywords, has_links=links is not None)
+    progress("Reading", None)
+    names = [os.fspath(name) for name in given]
+    if request.scheduler is not None:
+        result, versions = _solve_on_dask(path, given, request, progress)
+        return keep(path, replace(result, name=run, origin=(path, versions)), progress)
+    if any(_is_folder(path, name) for name in given if os.path.isdir(name)):
+        raise OptionError("A folder is solved only with --scheduler. Add that, or ingest its files first.")
+    inputs, versions = _read(path, names, links, request)
+    result = solve_inputs(inputs, request.options, run, progress)
+    return keep(path, replace(result, origin=(path, versions)), progress)
+
+
+def _solve_on_dask(
+    path: Path, given: Sequence[str | os.PathLike[str]], request: Request, progress: Progress
+) -> tuple[Result, list[Any]]:
+    from relstore.distributed import sources
+    from relstore.distributed.cluster import connected
+    from relstore.distributed.solve import solve_data, solve_origin
+
+    if len(given) > 1:
+        refuse("several relations")
+    if given and _is_folder(path, given[0]):
+        if path.exists():
+            with schema.reading(path) as connection:
+                _check_can_keep(connection, path)
+        elif not os.access(path.parent, os.W_OK):
+            raise StoreError(f"Cannot create {str(path)!r}: its folder is missing or read-only. Check --db.")
+        return solve_data(Path(given[0]).name, given[0], request, progress), []
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connected(request.scheduler))
+        with schema.reading(path) as connection:
+            _check_can_keep(connection, path)
+            name = (
+                catalog.table_named(connection, str(given[0]))
+                if given
+                else table_reading.default_table(connection)
+            )
+            origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
+            versions = catalog.table_versions(connection, [name])
+        refuse_own_connection(path)
+        return solve_origin(cluster, origin, request.options, progress), versions
+
+
+def _is_folder(path: Path, name: str | os.PathLike[str]) -> bool:
+    """A table of that name comes first. A name with a slash may be a folder that only the workers see."""
+    if not isinstance(name, str):
+        return True
+    if path.exists():
+        with schema.reading(path) as connection:
+            if name.lower() in catalog.user_tables(connection):
+                return False
+    return os.path.isdir(name) or "/" in name
+
+
+def _check_can_keep(connection: Connection, path: Path) -> None:
+    if not schema.is_store(connection):
+        schema.require_free_names(connection, path)
+
+
+def _read(path: Path, names: Sequence[str], links: str | None, request: Request) -> tuple[Inputs, list[Any]]:
+    with schema.reading(path) as connection:
+        _check_can_keep(connection, path)
+        names = names or [table_reading.default_table(connection)]
+        _refuse_early(connection, names, request.options)
+        where = request.options.where
+        tables = dict(
+            table_reading.read_table(connection, name, where, request.layout_for(name, names))
+            for name in names
+        )
+        linked = (
+            None
+            if links is None
+            else table_reading.read_table(connection, links, None, request.link_layout, as_links=True)
+        )
+        used = [*tables, *(linked[:1] if linked else ())]
+        versions = catalog.table_versions(connection, used)
+        is_relation = next(iter(tables.values())).kind == "relation"
+        unused = table_reading.unused_link_tables(connection, used) if is_relation and not linked else []
+    refuse_own_connection(path)
+    inputs = build_inputs(tables, linked, request.options)
+    hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
+    return replace(inputs, notes=(*inputs.notes, *hints)), versions
+
+
+def _refuse_early(connection: Connection, names: Sequence[str], options: Options) -> None:
+    """Spare the wait for a large table before options that it may be too large for are refused."""
+    demanding = options.method != "kmeans" or options.rounds or options.measure == "lsa"
+    whole = len(names) == 1 and not (options.where or options.min_ties)
+    if demanding and whole and (shape := table_reading.large_relation_shape(connection, names[0])):
+        check_sizes(shape, options)
+
+
+def _check_run_name(name: str) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise OptionError("A run needs a name. Give one with --name.")
+
+
+def keep(path: Path, result: Result, progress: Progress) -> Result:
+    _check_run_name(result.name)
+    saving.complete(result.run, progress)
+    progress("Saving", None)
+    with schema.writing(path, _PATIENT_WAIT) as connection:
+        store, versions = result.origin or (None, None)
+        if store == path and versions != catalog.table_versions(connection, result.inputs.tables):
+            result = replace(result, stale=True)
+        saving.save(connection, result)
+    return result
+
+
+def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:
+    identity = "select [run_id, epoch_us(created_at)] from _relstore_runs where run = ?"
+    with schema.reading(path) as connection:
+        name = catalog.run_named(connection, run)
+        before, result = scalar(connection, identity, [name]), load(connection, path, name)
+    result = change(result)
+    for mode in result.modes:
+        result.run.quality(mode)
+    with schema.writing(path, _PATIENT_WAIT) as connection:
+        if scalar(connection, identity, [name]) != before:
+            raise StoreError(
+                f"The run {name!r} was replaced or dropped while it was being clustered. Try again."
+            )
+        saving.save_clusters(connection, result.run, before[0])
+    return result
+
+
+def evaluate(path: Path, labels: str, runs: Sequence[str], mode: str | None) -> pl.DataFrame:
+    with schema.reading(path) as connection:
+        truth, own_mode = queries.label_column(connection, labels)
+        names = [catalog.run_named(connection, run) for run in runs] or catalog.run_names(connection)
+        names = names or [catalog.run_named(connection, None)]  # which explains that there are none
+    rows, failures = [], []
+    for name in names:
+        with schema.reading(path) as connection:
+            result = load(connection, path, name)
+        try:
+            scores = result.evaluate(
+                truth, mode or (own_mode if own_mode != "object" or own_mode in result.modes else None)
+            )
+        except (InputError, OptionError) as error:
+            if runs:
+                raise
+            failures.append(error)  # when no run is named, those on other data are not meant
+            continue
+        options = result.options
+        described = {
+            "run": name,
+            "measure": options.measure,
+            "rounds": options.rounds,
+            "hybrid": options.hybrid,
+        }
+        schema_ = {"run": pl.String, "measure": pl.String, "rounds": pl.Int32, "hybrid": pl.String}
+        rows.append(pl.DataFrame([described], schema=schema_).hstack(scores))
+    if not rows:
+        raise failures[0]
+    return pl.concat(rows)

@@ -1,0 +1,191 @@
+"""From pieces in any order to the ids of both modes, and to blocks of whole rows on the workers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from dask import delayed
+from distributed import Future
+from scipy import sparse
+
+from relstore._util.arrays import Array
+from relstore._util.progress import Progress
+from relstore.distributed.cluster import Cluster
+from relstore.distributed.remote_shards import RowBlocks, bounds_for
+from relstore.distributed.shuffle import Cells, regroup
+from relstore.distributed.sources import Origin, Read
+from relstore.errors import InputError
+from relstore.ingest.formats import Source
+from relstore.ingest.tidy import Layout
+from relstore.ingest.tidy.columns import RELATION_ROLES
+from relstore.ingest.tidy.repeats import merge_repeats
+from relstore.ingest.tidy.ties import absent_note, idle_note, long_cells
+from relstore.network.build import tie_matrix
+from relstore.network.numbering import Ids, number_ids
+
+_AHEAD = 4  # pieces on their way to each thread of the workers
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Checked rows, numbered by the piece's own ids. An absent value is NaN."""
+
+    ids: tuple[pl.Series, pl.Series]
+    cells: Cells
+    source: Source  # without its frame: it only names rows in messages
+
+    def __sizeof__(self) -> int:
+        return sum(array.nbytes for array in self.cells) + int(sum(ids.estimated_size() for ids in self.ids))
+
+
+@dataclass(frozen=True)
+class Census:
+    ids: tuple[Ids, Ids]
+    ties: tuple[Array, Array]  # of each id
+    valued: tuple[Array, Array]  # whether each id has any cell that is not absent
+    absent: int
+
+    def __sizeof__(self) -> int:
+        return int(sum(2 * ids.text.estimated_size() + 25 * len(ids) for ids in self.ids))
+
+    def notes(self) -> list[str]:
+        notes = [absent_note(self.absent, "row", "value")] if self.absent else []
+        for role, ids, valued in zip(RELATION_ROLES, self.ids, self.valued, strict=False):
+            if not valued.all():
+                notes.append(idle_note(ids.values.filter(~valued), role, "value"))
+        return notes
+
+
+class RepeatedPairError(Exception):
+    """Carries the row and column from a worker to the client, which knows where they came from."""
+
+
+def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[Census, RowBlocks]:
+    """The ids, and the values as given in blocks of objects."""
+    pieces: list[Future] = []
+    ahead = _AHEAD * max(sum(cluster.client.nthreads().values()), 1)
+    for read in origin.reads:
+        cluster.wait(pieces[-ahead : -ahead + 1])
+        pieces.append(cluster.submit(_piece, read, origin.layout))
+    cluster.wait(pieces)
+    counting = cluster.reduce(_merged, cluster.each(_census, pieces)) if pieces else None
+    census = cluster.result(counting) if pieces else None
+    if census is None or not len(census.ids[0]):
+        raise InputError(f"{origin.name!r} has no rows of data. Check the export that made it.")
+    progress("Arranging the ties", None)
+    rule, width, bounds = origin.layout.duplicates, len(census.ids[1]), bounds_for(census.ties[0])
+    cells = [
+        delayed(_cells)(piece, counting, number if rule == "last" else None)
+        for number, piece in enumerate(pieces)
+    ]
+    matrices = [
+        delayed(_matrix)(block, origin.name, first, (last - first, width), rule)
+        for block, first, last in zip(regroup(cells, bounds), bounds, bounds[1:], strict=False)
+    ]
+    try:
+        blocks = RowBlocks.computed(cluster, matrices, bounds, width)
+    except RepeatedPairError as repeat:
+        raise _refusal(cluster, origin, pieces, counting, census, *repeat.args) from None
+    return census, blocks
+
+
+def _piece(read: Read, layout: Layout) -> Piece:
+    source = read()
+    if not source.frame.height:
+        nobody, nothing = pl.Series(dtype=pl.String), np.zeros(0, np.int32)
+        return Piece((nobody, nobody), (nothing, nothing, np.zeros(0)), source)
+    source, _ = long_cells(source, layout, RELATION_ROLES)
+    (objects, [rows]), (settings, [columns]) = (number_ids([ids]) for ids in source.frame.get_columns()[:2])
+    cells = rows, columns, source.frame["value"].to_numpy()
+    return Piece((objects.values, settings.values), cells, replace(source, frame=pl.DataFrame()))
+
+
+def _census(piece: Piece) -> Census:
+    rows, columns, values = piece.cells
+    objects, settings = map(Ids.of, piece.ids)
+
+    def counts(cells: Array) -> tuple[Array, Array]:
+        return np.bincount(rows[cells], None, len(objects)), np.bincount(columns[cells], None, len(settings))
+
+    absent = np.isnan(values)
+    by_object, by_setting = counts(~absent)
+    valued = by_object > 0, by_setting > 0
+    return Census((objects, settings), counts(np.abs(values) > 0), valued, int(absent.sum()))
+
+
+def _merged(counts: list[Census]) -> Census:
+    counts = [each for each in counts if len(each.ids[0])] or counts[:1]
+    if len(counts) == 1:
+        return counts[0]
+
+    def merged(side: int) -> tuple[Ids, Array, Array]:
+        ids, numbers = number_ids([each.ids[side].values for each in counts])
+
+        def summed(parts: list[Array]) -> Array:
+            return np.bincount(np.concatenate(numbers), np.concatenate(parts), len(ids)).astype(np.int64)
+
+        ties, valued = [each.ties[side] for each in counts], [each.valued[side] for each in counts]
+        return ids, summed(ties), summed(valued) > 0
+
+    (objects, object_ties, object_valued), (settings, setting_ties, setting_valued) = merged(0), merged(1)
+    ties, valued = (object_ties, setting_ties), (object_valued, setting_valued)
+    return Census((objects, settings), ties, valued, sum(each.absent for each in counts))
+
+
+def _numbered(piece: Piece, census: Census) -> Cells:
+    rows, columns = (census.ids[side].rows(piece.ids[side]).take(piece.cells[side]) for side in (0, 1))
+    return rows, columns, piece.cells[2]
+
+
+def _cells(piece: Piece, census: Census, number: int | None) -> Cells:
+    """The cells that have a value. `number` goes with each, where the order of the pieces matters."""
+    cells = _numbered(piece, census)
+    if number is not None:
+        cells = (*cells, np.full(len(cells[0]), number, np.int32))
+    present = ~np.isnan(cells[2])
+    return cells if present.all() else tuple(array[present] for array in cells)
+
+
+def _matrix(
+    cells: Cells, name: str, first: int, shape: tuple[int, int], rule: str | None
+) -> sparse.csr_array:
+    order: Any = np.argsort(cells[3], kind="stable") if len(cells) > 3 else slice(None)
+    frame = pl.DataFrame({role: array[order] for role, array in zip(RELATION_ROLES, cells, strict=False)})
+    if rule:
+        frame, _ = merge_repeats(frame, rule, lambda row: repr(name))
+    rows, columns, values = (column.to_numpy() for column in frame)
+    try:
+        return tie_matrix(name, rows - first, columns, values, shape)
+    except InputError:
+        pairs = frame.select(RELATION_ROLES[:2])
+        raise RepeatedPairError(*pairs.filter(pairs.is_duplicated()).row(0)) from None
+
+
+def _occurrences(piece: Piece, census: Census, row: int, column: int) -> list[tuple[float, str]]:
+    rows, columns, values = _numbered(piece, census)
+    found = np.flatnonzero((rows == row) & (columns == column) & ~np.isnan(values))
+    return [(float(values[index]), piece.source.locate(index)) for index in found[:2].tolist()]
+
+
+def _refusal(
+    cluster: Cluster, origin: Origin, pieces: list[Future], counting: Future, census: Census, *pair: int
+) -> InputError:
+    """The error that this pair gives on one machine."""
+    found = [
+        each for some in cluster.gather(cluster.each(_occurrences, pieces, counting, *pair)) for each in some
+    ]
+    values, twice = np.array([value for value, _ in found[:2]]), np.zeros(2, np.int32)
+    ids = {
+        role: census.ids[side].values.gather(twice + pair[side])
+        for side, role in enumerate(RELATION_ROLES[:2])
+    }
+    try:
+        if origin.ingested:
+            tie_matrix(origin.name, twice, twice, values, (1, 1))
+        merge_repeats(pl.DataFrame({**ids, "value": values}), None, lambda row: found[row][1])
+    except InputError as error:
+        return error
+    raise AssertionError("A repeated pair was accepted.")

@@ -1,0 +1,144 @@
+"""Views as files for other programs."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from relstore._util.memory import size_text
+from relstore._util.messages import counted
+from relstore._util.replacing import replacing
+from relstore.errors import OptionError, TooLargeError
+from relstore.exports.file_formats import spreadsheet_safe, write_graphml
+from relstore.storage import catalog, queries, schema
+from relstore.storage.connection import Connection, as_text, fetch, quote, scalar, without_intervals
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}
+
+
+def export(store: Path, view: str, file: Path, run: str | None, mode: str | None, square: bool) -> str:
+    suffix = file.suffix.lower()
+    if suffix not in (".parquet", ".graphml", *_SEPARATORS):
+        raise OptionError(
+            f"The format comes from the file's name. End {file.name!r} in .parquet, .csv, .tsv or .graphml."
+        )
+    if suffix == ".graphml" and view.lower() != "neighbors":
+        raise OptionError(
+            f"GraphML holds the neighbour graph. Export neighbors, or write {view!r} as .csv or .parquet."
+        )
+    if square and view.lower() != "similarities":
+        raise OptionError(
+            "--square writes the similarities as a matrix. Export similarities, or leave it out."
+        )
+    with replacing(file, store) as draft:
+        if square:
+            wrote = _square(store, draft, run, mode)
+        else:
+            with schema.reading(store) as connection:
+                wrote = (
+                    _graph(connection, draft, run, mode)
+                    if suffix == ".graphml"
+                    else _rows(connection, view, draft, run, mode)
+                )
+    return f"Wrote {wrote} to {str(file)!r}."
+
+
+def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode: str | None) -> str:
+    is_result = view.lower() in schema.VIEWS and schema.is_store(connection)
+    known = schema.names_in(connection)
+    name = (
+        view.lower()
+        if is_result
+        else catalog.table_named(connection, view, also=[v for v in schema.VIEWS if v in known])
+    )
+    columns = connection.sql(f"from {quote(name)}").columns if is_result else []
+    filters: dict[str, str] = {}
+    if "run" in columns and (run is not None or name != "runs"):
+        filters["run"] = catalog.run_named(connection, run)
+    if "mode" in columns and (mode is not None or name == "similarities"):
+        filters["mode"] = queries.mode_named(connection, filters["run"], mode)
+    for option, value in (("run", run), ("mode", mode)):
+        if value is not None and option not in filters:
+            raise OptionError(f"{name!r} has no {option} to choose. Leave out --{option}.")
+
+    def chosen(view: str) -> duckdb.DuckDBPyRelation:
+        # A relation streams its rows, where a query with parameters would gather them all first.
+        rows = connection.sql(f"from {quote(view)}")
+        for column, value in filters.items():
+            rows = rows.filter(duckdb.ColumnExpression(column) == duckdb.ConstantExpression(value))
+        return rows
+
+    if name == "similarities":
+        _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
+    rows = without_intervals(chosen(name))
+    if draft.suffix != ".parquet":
+        rows = as_text(
+            rows,
+            lambda kind: kind.endswith("]") or kind.startswith(("STRUCT", "MAP")),
+            "to_json({})::varchar",
+        )
+    _write(pl.scan_arrow_c_stream(rows), draft)
+    return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
+
+
+def _write(rows: pl.LazyFrame, draft: Path) -> None:
+    if draft.suffix == ".parquet":
+        rows.sink_parquet(draft)
+    else:
+        spreadsheet_safe(rows).sink_csv(draft, separator=_SEPARATORS[draft.suffix])
+
+
+def _require_disk(draft: Path, size: int, bytes_per_pair: int) -> None:
+    needed, free = float(size) ** 2 * bytes_per_pair, shutil.disk_usage(draft.parent).free
+    if needed > free:
+        raise TooLargeError(
+            f"All pairs of {size:,} entities take about {size_text(needed)}, and the disk has {size_text(free)} free. "
+            "Export neighbors or embeddings instead."
+        )
+
+
+def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
+    from relstore.results.result import require_room
+    from relstore.storage.loading import load
+
+    with schema.reading(store) as connection:
+        run = catalog.run_named(connection, run)
+        mode = queries.mode_named(connection, run, mode)
+        size = scalar(connection, "select count(*) from entities where run = ? and mode = ?", [run, mode])
+        require_room(size, 20, "square matrix")
+        _require_disk(draft, size, 10)
+        result = load(connection, store, run)
+    ids = result.ids_of(mode).text
+    # The matrix is symmetric, so its rows can serve as columns without a copy. No id is empty, so
+    # the corner, which R and UCINET expect to be, cannot clash with one.
+    columns = {
+        id: pl.Series(row.astype("float32"), nan_to_null=True)
+        for id, row in zip(ids, result.matrix(mode), strict=True)
+    }
+    _write(pl.DataFrame({"": ids, **columns}).lazy(), draft)
+    return f"a {size:,} × {size:,} matrix"
+
+
+def _graph(connection: Connection, draft: Path, run: str | None, mode: str | None) -> str:
+    run = catalog.run_named(connection, run)
+    mode = queries.mode_named(connection, run, mode)
+    chosen = [run, mode]
+    nodes = fetch(
+        connection,
+        'select id, cluster, ties, "position", x, y from entities join clusters using (run, mode, id) '
+        "where run = ? and mode = ? order by id",
+        chosen,
+    )
+    names = queries.names_of(connection, run, mode, nodes["id"].to_list())
+    nodes = nodes.with_columns(label=pl.col("id").replace(names))
+    edges = fetch(
+        connection,
+        "select id as source, neighbor as target, similarity as weight, rank from neighbors where run = ? and mode = ?",
+        chosen,
+    )
+    write_graphml(nodes, edges, draft)
+    return f"{counted(nodes.height, 'node')} and {counted(edges.height, 'edge')}"

@@ -1,0 +1,129 @@
+"""How an option is declared.
+
+An option is one key of a TypedDict, annotated with an `Option`. Type checkers read the key. The command
+line, validation, Dask's refusals and the stored parameters read the annotation.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, get_type_hints
+
+from relstore.errors import OptionError
+
+
+class Kind:
+    """The values that an option accepts. This base accepts any, for options that their reader checks."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        """`value` as a plain Python value, or an error that says what the option takes."""
+        return value
+
+
+class Flag(Kind):
+    """On or off."""
+
+
+class Repeated(Kind):
+    """Text that the command line takes several times."""
+
+
+class Text(Kind):
+    def checked(self, name: str, value: Any) -> str:
+        if not isinstance(value, str):
+            raise _refusal(name, value, "text")
+        return value
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    names: Collection[str]
+
+    def checked(self, name: str, value: Any) -> str:
+        if not isinstance(value, str) or value not in self.names:
+            raise _refusal(name, value, f"one of {', '.join(self.names)}")
+        return value
+
+
+@dataclass(frozen=True)
+class Whole(Kind):
+    least: int
+    most: float = math.inf
+
+    def checked(self, name: str, value: Any) -> int:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not self.least <= int(value) <= self.most
+        ):
+            bounds = (
+                f"{self.least} or more" if self.most == math.inf else f"from {self.least} to {self.most:,}"
+            )
+            raise _refusal(name, value, f"a whole number, {bounds}")
+        return int(value)
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    least: float
+    most: float
+
+    def checked(self, name: str, value: Any) -> float:
+        if not isinstance(value, Real) or not self.least <= float(value) <= self.most:
+            raise _refusal(name, value, f"between {self.least:,} and {self.most:,}")
+        return float(value)
+
+
+class TableWeights(Kind):
+    """A number above 0 for each of some tables."""
+
+    def checked(self, name: str, value: Any) -> dict[str, float] | None:
+        if not isinstance(value, Mapping):
+            raise OptionError(f"{name}= is {value!r}, but must be a dict from tables to numbers.")
+        for table, weight in value.items():
+            if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+                raise OptionError(f"The weight of {table!r} is {weight!r}, but must be a number above 0.")
+        return {table: float(weight) for table, weight in value.items()} or None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The other options without which one has no effect: in words, and as a test of all the options."""
+
+    words: str
+    met: Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class Option:
+    """All that the interfaces need to know about one option."""
+
+    kind: Kind
+    help: str
+    metavar: str | None = None
+    default: Any = None
+    needs: Needs | None = None
+    on_dask: bool | Collection[str] = True  # whether `--scheduler` covers it, or the values that it covers
+
+    def covered_on_dask(self, value: Any) -> bool:
+        if isinstance(self.on_dask, bool):
+            return self.on_dask or value == self.default
+        return value in self.on_dask
+
+
+def declared_in(keywords: type) -> dict[str, Option]:
+    """The options of a TypedDict, by name."""
+    hints = get_type_hints(keywords, include_extras=True)
+    return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
+
+
+def flag(name: str) -> str:
+    """A Python keyword as the command line spells it."""
+    return "--" + name.replace("_", "-")
+
+
+def _refusal(name: str, value: Any, accepted: str) -> OptionError:
+    return OptionError(f"{flag(name)} is {value!r}, but must be {accepted}.")

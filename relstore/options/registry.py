@@ -1,0 +1,18 @@
+"""The measures and clustering methods, by name. Each is a class that is imported when it is first used."""
+
+MEASURES = {
+    "generalized": "relstore.similarity.measures.generalized:Generalized",
+    "pearson": "relstore.similarity.measures.direct:Pearson",
+    "cosine": "relstore.similarity.measures.direct:Cosine",
+    "jaccard": "relstore.similarity.measures.direct:Jaccard",
+    "lsa": "relstore.similarity.measures.lsa:Lsa",
+}
+
+METHODS = {
+    "kmeans": "relstore.clusters.kmeans:KMeans",
+    "kmedoids": "relstore.clusters.kmedoids:KMedoids",
+    "average": "relstore.clusters.linkage:Average",
+    "ward": "relstore.clusters.linkage:Ward",
+    "concor": "relstore.clusters.concor:Concor",
+    "blockmodel": "relstore.clusters.blockmodel:Blockmodel",
+}

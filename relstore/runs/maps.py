@@ -1,0 +1,46 @@
+"""The two-dimensional map: classical scaling of the dissimilarity (1 − similarity) / 2."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relstore._util.arrays import BATCH_CELLS, Array, centered, chunks, oriented, reciprocal, sample_rows
+from relstore._util.threads import in_threads
+from relstore.similarity.solver.eigen import leading_eigenvectors
+from relstore.similarity.spaces.space import Space
+
+_EXACT_UP_TO = 1024
+_FEWEST_LANDMARKS = 192
+
+
+def map_of(space: Space) -> Array:
+    """Entities by (x, y). A large mode is placed from its dissimilarities to a sample of landmarks."""
+    points, members = np.full((len(space), 2), np.nan, np.float32), space.members
+    if len(members) < 2:
+        points[members] = 0
+        return points
+    count = int(np.clip(4 * BATCH_CELLS // len(members), _FEWEST_LANDMARKS, _EXACT_UP_TO))
+    landmarks = members[sample_rows(len(members), count)]
+    squares = _squared(space.submatrix(landmarks, landmarks)).astype(np.float64)
+    np.fill_diagonal(squares, 0)
+    products = centered(centered(squares).T) / -2
+    values, axes = leading_eigenvectors(lambda x: products @ x, len(landmarks), 2, tolerance=1e-9)
+    lengths = np.sqrt(np.maximum(values, 0))
+    placing = axes * reciprocal(lengths, max(1e-5 * lengths[0], 1e-7)) / -2
+    middle, placing = (squares.mean(axis=0) @ placing).astype(np.float32), placing.astype(np.float32)
+
+    def place(part: slice) -> None:
+        points[members[part]] = _squared(space.submatrix(members[part], landmarks)) @ placing - middle
+
+    if len(landmarks) < len(members):
+        list(in_threads(place, chunks(len(members), BATCH_CELLS // 2 // len(landmarks))))
+    points[landmarks] = axes * lengths
+    points[members] = np.column_stack([oriented(axis) for axis in points[members].T])
+    return points
+
+
+def _squared(similarities: Array) -> Array:
+    similarities -= 1
+    similarities *= similarities
+    similarities /= 4
+    return similarities

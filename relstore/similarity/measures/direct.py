@@ -1,0 +1,52 @@
+"""The measures that see only the ties that two entities share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+import numpy as np
+from scipy import sparse
+
+from relstore.network.network import Network
+from relstore.network.relation import Margin
+from relstore.similarity.measures.measure import Fit, Measure, Terms
+from relstore.similarity.spaces.rows import Rows, Sets
+from relstore.similarity.spaces.space import Space
+
+
+class Direct(Measure):
+    has_vectors = False
+
+    @abstractmethod
+    def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Rows | Sets: ...
+
+    def space(self, network: Network, fit: Fit, mode: str) -> Space:
+        return self.of_rows(network.rows_of(mode), network.margin(mode))
+
+    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        matrix = network.side_by_side(mode, rows)
+        return self.of_rows(matrix, Margin.of(matrix))
+
+    def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
+        row = network.rows_of(mode)[[entity]]
+        space = self.of_rows(row, Margin.of(row))
+        if isinstance(space, Sets):
+            return Terms(row.indices, np.ones((row.nnz, 1)))
+        return Terms(row.indices, (space.rows.data - space.shifts[0] / row.shape[1] ** 0.5)[:, None])
+
+
+class Pearson(Direct):
+    needs_variation = True
+
+    def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Rows:
+        return Rows.pearson(matrix, margin)
+
+
+class Cosine(Direct):
+    def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Rows:
+        return Rows.cosine(matrix, margin)
+
+
+class Jaccard(Direct):
+    def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Sets:
+        return Sets(matrix)

@@ -1,0 +1,70 @@
+"""What a measure provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+
+from scipy import sparse
+
+from relstore._util.arrays import Array
+from relstore._util.progress import Progress
+from relstore.network.network import Network
+from relstore.options.registry import MEASURES
+from relstore.options.solve import Options
+from relstore.similarity.solver.shards import ShardsFactory
+from relstore.similarity.spaces.space import Space
+
+
+@dataclass(frozen=True)
+class Fit:
+    """All that a measure learned. With the ties, it is enough to rebuild every answer."""
+
+    vectors: dict[str, Array] = field(default_factory=dict)  # by mode
+    positions: dict[str, Array] = field(default_factory=dict)  # by mode
+    bases: dict[str, Array] = field(default_factory=dict)  # by mode: for placing and explaining
+    rounds: int | None = None
+    converged: bool = True
+    exact: bool = True
+    error: float | None = 0.0
+
+    @property
+    def rank(self) -> int | None:
+        return max((vectors.shape[1] for vectors in self.vectors.values()), default=None)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """An entity's vector as a sum over its ties: `vectors[i]` is what the tie in column `columns[i]` adds."""
+
+    columns: Array
+    vectors: Array
+
+
+class Measure(ABC):
+    has_vectors = True
+    needs_variation = False
+
+    def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
+        """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
+
+    def fit(self, network: Network, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        return Fit()
+
+    @abstractmethod
+    def space(self, network: Network, fit: Fit, mode: str) -> Space: ...
+
+    @abstractmethod
+    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        """A space of new entities, from their weighted ties in each of the mode's relations."""
+
+    @abstractmethod
+    def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
+        """Columns count as in `network.rows_of(mode)`. A measure without vectors gives one number per tie,
+        which meets only the same column of the other entity."""
+
+
+def measure_named(name: str) -> Measure:
+    return resolve_name(MEASURES[name])()

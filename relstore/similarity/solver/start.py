@@ -1,0 +1,105 @@
+"""The start S = I as a thin factor: exact where that is affordable, else its leading directions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from relstore._util.arrays import Array, centered
+from relstore.similarity.solver import operations
+from relstore.similarity.solver.sweep import Sweep
+
+EXACT_UP_TO = 2048
+
+
+def exact_widths(sweep: Sweep) -> dict[str, int]:
+    """The columns that each held mode needs for an exact start.
+
+    Only the span of the rows that read a mode's start matters, and there may be few of those.
+    """
+    sizes = sweep.network.sizes
+    widths = {}
+    for mode in sweep.held:
+        readers = sweep.partners.count(mode) * sizes[sweep.streamed]
+        readers += sum(len(part.scales.floor) for part in _earlier_parts(sweep, mode))
+        widths[mode] = min(sizes[mode], readers)
+    return widths
+
+
+def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 0.0) -> Array:
+    """A state of at most `width` orthonormal columns. Each mode has columns of its own.
+
+    `jitter` gives a start to small disconnected parts, which the leading directions can miss.
+    """
+    exact = exact_widths(sweep)
+    widths, left = {}, max(width, len(exact))
+    for done, mode in enumerate(sorted(exact, key=exact.__getitem__)):
+        widths[mode] = min(exact[mode], left // (len(exact) - done))
+        left -= widths[mode]
+    state = np.zeros((sweep.size, sum(widths.values())), sweep.dtype)
+    column = 0
+    for mode, rows in sweep.held.items():
+        size = sweep.network.sizes[mode]
+        if widths[mode] == 0:
+            continue
+        if widths[mode] == size:
+            directions = np.eye(size, dtype=sweep.dtype)
+        elif widths[mode] == exact[mode]:
+            directions = _row_space(sweep, mode)
+        else:
+            guess = np.random.default_rng(seed).standard_normal(
+                (size, min(size, widths[mode] + 4)), np.float32
+            )
+            directions = _leading(_correlation(sweep, mode), guess.astype(sweep.dtype), iterations)
+            if jitter:
+                # Too few directions mean that the table has low rank; the spare columns must still be there.
+                directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
+                directions += guess * (jitter / size**0.5)
+        directions = directions[:, : widths[mode]]
+        state[rows, column : column + directions.shape[1]] = directions
+        column += widths[mode]
+    return state
+
+
+def _earlier_parts(sweep: Sweep, mode: str) -> list[operations.RelationRows]:
+    """The rows of held modes that are updated before `mode`, and so read its start."""
+    earlier = list(sweep.held)[: list(sweep.held).index(mode)]
+    return [part for reader in earlier for other, part in sweep.direct[reader] if other == mode]
+
+
+def _row_space(sweep: Sweep, mode: str) -> Array:
+    numbers = [number for number, partner in enumerate(sweep.partners) if partner == mode]
+    rows = [sweep.shards.stack(operations.standardized, number)[0] for number in numbers]
+    rows += [operations.standardized([part], 0)[0] for part in _earlier_parts(sweep, mode)]
+    return _orthonormal((rows[0] if len(rows) == 1 else np.concatenate(rows)).T, sweep.dtype)
+
+
+def _correlation(sweep: Sweep, mode: str) -> Callable[[Array], Array]:
+    """V ↦ Zᵀ Z V, whose leading eigenvectors carry the most of round 1."""
+
+    def apply(directions: Array) -> Array:
+        directions = centered(directions)
+        wanted = [directions if partner == mode else None for partner in sweep.partners]
+        products = sweep.shards.sum(operations.correlate, wanted)
+        products += [operations.correlate([part], [directions])[0] for part in _earlier_parts(sweep, mode)]
+        return centered(sum(products[1:], products[0]))
+
+    return apply
+
+
+def _leading(operator: Callable[[Array], Array], directions: Array, iterations: int) -> Array:
+    for _ in range(iterations):
+        directions = _orthonormal(operator(directions), directions.dtype)
+    return directions
+
+
+def _orthonormal(columns: Array, dtype: Any) -> Array:
+    """An orthonormal basis of `columns`, longest direction first. Far faster than QR on tall arrays."""
+    precise = columns.astype(np.float64, copy=False)
+    energy, axes = np.linalg.eigh(precise.T @ precise)
+    real = np.flatnonzero(energy > 1e-13 * energy[-1])[::-1]
+    if len(real) == 0:
+        return np.zeros((len(columns), 1), dtype)
+    return (precise @ (axes[:, real] / np.sqrt(energy[real]))).astype(dtype)

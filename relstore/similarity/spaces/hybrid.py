@@ -1,0 +1,130 @@
+"""Witsenburg's contextual and combined similarity, over any content.
+
+With K the content similarity, P the row-normalised links and Q = cI + (1 − c)P, the combined similarity
+is (K Qᵀ + Q K) / 2. The contextual one is the case c = 0.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from relstore._util.arrays import (
+    BATCH_CELLS,
+    Array,
+    chunks,
+    dense,
+    membership,
+    reciprocal,
+    row_dots,
+    row_hashes,
+    scale_rows,
+)
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
+
+
+class Hybrid(Space):
+    def __init__(self, content: Space, links: sparse.csr_array, content_weight: float) -> None:
+        self.content, self.links, self.content_weight = content, links, content_weight
+        degrees = links.sum(axis=1)
+        # An object with no links is its own only neighbour.
+        walk = scale_rows(links, reciprocal(degrees)) + sparse.diags_array((degrees == 0) * 1.0)
+        self.walk = sparse.csr_array(walk, dtype=np.float32)
+        blend = content_weight * sparse.eye_array(len(degrees)) + (1 - content_weight) * walk
+        self.blend = sparse.csr_array(blend, dtype=np.float32)
+        self.blend.eliminate_zeros()
+        self.defined = content.defined | (self.blend @ content.defined > 0)
+
+    @cached_property
+    def _blended(self) -> Array:
+        assert isinstance(self.content, Vectors)
+        return self.blend @ self.content.vectors
+
+    @cached_property
+    def _plain(self) -> Array:
+        """The objects whose pairs are plain dot products: they and their links are in the main part."""
+        if not isinstance(self.content, Vectors):
+            return np.zeros(len(self), np.bool_)
+        if self.content.parts is None:
+            return np.ones(len(self), np.bool_)
+        outside = (self.content.parts != 0) & self.content.defined
+        return ~outside & (self.blend @ outside == 0)
+
+    def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
+        others = np.arange(len(self)) if columns is None else columns
+        if not isinstance(self.content, Vectors):
+            if columns is None:
+                return (
+                    (self.blend @ self.content.submatrix(rows).T).T + self.content.mix(self.blend[rows])
+                ) / 2
+            return self._submatrix_by_links(rows, columns)
+        own, blended = self.content.vectors, self._blended
+        wanted = slice(None) if columns is None else columns
+        values = (own[rows] / 2) @ blended[wanted].T
+        values += (blended[rows] / 2) @ own[wanted].T
+        if self.content.parts is not None:
+            odd_rows, odd_columns = ~self._plain[rows], ~self._plain[others]
+            values[odd_rows] = self._submatrix_by_links(rows[odd_rows], others)
+            values[:, odd_columns] = self._submatrix_by_links(rows, others[odd_columns])
+        return values
+
+    def _submatrix_by_links(self, rows: Array, columns: Array) -> Array:
+        def toward(rows: Array, columns: Array) -> Array:
+            weights = self.blend[rows].tocsc()
+            used = np.flatnonzero(np.diff(weights.indptr))
+            total = np.zeros((len(rows), len(columns)), np.float32)
+            for part in chunks(len(used), 4 * BATCH_CELLS // len(columns)):
+                total += weights[:, used[part]] @ self.content.submatrix(used[part], columns)
+            return total
+
+        if len(rows) == 0 or len(columns) == 0:
+            return np.zeros((len(rows), len(columns)), np.float32)
+        one_way = toward(rows, columns)
+        return (one_way + (one_way if rows is columns else toward(columns, rows)).T) / 2
+
+    def _pairs(self, left: Array, right: Array) -> Array:
+        values = np.empty(len(left), np.float32)
+        if isinstance(self.content, Vectors):
+            own, blended = self.content.vectors, self._blended
+            values = (row_dots(own[left], blended[right]) + row_dots(blended[left], own[right])) / 2
+        odd = ~(self._plain[left] & self._plain[right])
+        if odd.any():
+            values[odd] = (self._toward(left[odd], right[odd]) + self._toward(right[odd], left[odd])) / 2
+        return values
+
+    def _toward(self, left: Array, right: Array) -> Array:
+        """The weighted mean content similarity of each `left[i]` with the blend of `right[i]`."""
+        distinct, groups = np.unique(right, return_inverse=True)
+        return self.content.mixed_pairs(self.blend[distinct], groups, left)
+
+    @property
+    def cells_per_entity(self) -> int:
+        links = 1 if isinstance(self.content, Vectors) else self.blend.nnz // len(self) + 1
+        return 2 * links * self.content.cells_per_entity
+
+    def mix(self, weights: Array | sparse.csr_array) -> Array:
+        return (
+            dense(self.blend @ self.content.mix(weights).T).T + self.content.mix(weights @ self.blend)
+        ) / 2
+
+    def linear(self) -> Hybrid:
+        content = self.content.linear()
+        return self if content is self.content else Hybrid(content, self.links, self.content_weight)
+
+    def fingerprints(self) -> Array:
+        distinct, kinds = np.unique(self.content.fingerprints(), return_inverse=True)
+        own = membership(kinds, len(distinct))
+        return row_hashes(sparse.hstack([own, self.blend @ own], format="csr"))
+
+    def factors(self) -> tuple[Array, Array] | tuple[sparse.csr_array, sparse.csr_array] | None:
+        found = self.content.factors()
+        if found is None:
+            return None
+        own = found[0].astype(np.float32, copy=False)
+        blended = self.blend @ own
+        if isinstance(own, np.ndarray):
+            return np.hstack([own, blended]) / 2, np.hstack([blended, own])
+        return sparse.hstack([own, blended], format="csr"), sparse.hstack([blended, own], format="csr")

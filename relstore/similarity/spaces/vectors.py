@@ -1,0 +1,68 @@
+"""Similarity as the dot product of unit vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from relstore._util.arrays import Array, row_dots, row_hashes
+from relstore.similarity.spaces.space import MATRIX_UP_TO, Space, separate_parts
+
+
+class Vectors(Space):
+    """With `components`, similarities across them are capped at 0. A zero row is undefined."""
+
+    def __init__(self, vectors: Array, components: Array | None = None) -> None:
+        self.vectors, self.components = vectors, components
+        self.defined = row_dots(vectors, vectors) > 0
+        self.parts = None if components is None else separate_parts(components, self.defined)
+
+    def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
+        others = slice(None) if columns is None else columns
+        values = self.vectors[rows] @ self.vectors[others].T
+        if self.parts is not None:
+            np.minimum(values, 0, out=values, where=self.parts[rows, None] != self.parts[others])
+        return values
+
+    def _pairs(self, left: Array, right: Array) -> Array:
+        values = row_dots(self.vectors.take(left, axis=0), self.vectors.take(right, axis=0))
+        if self.parts is not None:
+            np.minimum(values, 0, out=values, where=self.parts[left] != self.parts[right])
+        return values
+
+    @property
+    def cells_per_entity(self) -> int:
+        return self.vectors.shape[1]
+
+    def mix(self, weights: Array | sparse.csr_array) -> Array:
+        return super().mix(weights) if self.parts is not None else (weights @ self.vectors) @ self.vectors.T
+
+    def mixed_squares(self, weights: sparse.csr_array) -> Array:
+        means = weights @ self.vectors
+        return row_dots(means, means)
+
+    def linear(self) -> Space:
+        """Large tables go without the cap, which touches only the pairs across parts."""
+        if self.parts is None:
+            return self
+        return self.as_matrix() if len(self) <= MATRIX_UP_TO // 4 else Vectors(self.vectors)
+
+    def factors(self) -> tuple[Array, Array]:
+        return self.vectors, self.vectors
+
+    def fingerprints(self) -> Array:
+        return row_hashes(self.vectors) + np.uint64(0 if self.parts is None else self.parts)
+
+    def subset(self, rows: Array) -> Vectors:
+        return Vectors(self.vectors[rows], None if self.parts is None else self.parts[rows])
+
+    def blank(self, count: int) -> Vectors:
+        components = None if self.components is None else np.zeros(count, np.int32)
+        return Vectors(np.zeros((count, self.vectors.shape[1]), np.float32), components)
+
+    def extended(self, new: Space) -> Vectors:
+        assert isinstance(new, Vectors)
+        components = None
+        if self.components is not None and new.components is not None:
+            components = np.concatenate([self.components, new.components])
+        return Vectors(np.concatenate([self.vectors, new.vectors]), components)

@@ -1,0 +1,132 @@
+"""Which tables a store holds, and which of them are relstore's own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from relstore._util.messages import a_few, did_you_mean
+from relstore.errors import StoreError
+from relstore.ingest.tidy import Layout
+from relstore.ingest.tidy.table import Kind
+from relstore.storage.connection import Connection, scalar
+from relstore.storage.schema import PRIVATE_PREFIX, VIEWS, is_store, names_in
+
+# A table that a user drops and makes again under the same name loses this, and is then theirs.
+OWN_MARK = "Ingested by relstore"
+CLUSTER_TABLES = ("_relstore_clusters", "_relstore_summaries", "_relstore_merges")
+_MODE_TABLES = ("_relstore_entities", "_relstore_profiles", "_relstore_blends", *CLUSTER_TABLES)
+_RUN_TABLES = ("_relstore_modes", "_relstore_ties", "_relstore_blobs", "_relstore_blocks", "_relstore_runs")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: Kind
+    modes: tuple[str, ...]
+    directed: bool
+    layout: Layout
+    placeholders: int
+
+
+def own_tables(connection: Connection) -> dict[str, Entry]:
+    """By name in lower case, because DuckDB ignores case."""
+    if not is_store(connection):
+        return {}
+    rows = connection.execute(
+        """
+        select t.name, t.kind, t.modes, t.directed, t.layout, t.placeholders
+        from _relstore_tables t
+        join duckdb_tables() d on d.table_name = t.name
+        where d.database_name = current_database() and d.schema_name = 'main' and d.comment = ?
+        order by t.name
+        """,
+        [OWN_MARK],
+    ).fetchall()
+    return {
+        name.lower(): Entry(name, kind, tuple(modes), directed, Layout(**json.loads(layout)), placeholders)
+        for name, kind, modes, directed, layout, placeholders in rows
+    }
+
+
+def user_tables(connection: Connection) -> dict[str, str]:
+    """Every table and view but relstore's results, ingested or not."""
+    results = VIEWS if is_store(connection) else ()
+    found = names_in(connection).items()
+    return {
+        key: name for key, name in sorted(found) if key not in results and not key.startswith(PRIVATE_PREFIX)
+    }
+
+
+def table_named(connection: Connection, name: str, also: Sequence[str] = ()) -> str:
+    """`also` are further names to suggest."""
+    known = user_tables(connection)
+    if name.lower() not in known:
+        hint = did_you_mean(name, [*known.values(), *also]) or (
+            f" There are {a_few([*known.values()], 10)}." if known else ""
+        )
+        raise StoreError(f"The store has no table {name!r}.{hint}")
+    return known[name.lower()]
+
+
+def table_versions(connection: Connection, tables: Sequence[str]) -> list[Any]:
+    """Something that changes whenever relstore changes one of these tables."""
+    if not is_store(connection):
+        return []
+    sql = "select name, created_at from _relstore_tables where list_contains(?, name) order by name"
+    return connection.execute(sql, [list(tables)]).fetchall()
+
+
+def run_names(connection: Connection) -> list[str]:
+    if not is_store(connection):
+        return []
+    return [
+        name for (name,) in connection.execute("select run from _relstore_runs order by run_id").fetchall()
+    ]
+
+
+def run_named(connection: Connection, name: str | None) -> str:
+    """With no name: `default`, or else the only run."""
+    known = run_names(connection)
+    if not known:
+        raise StoreError("The store has no runs yet. Make one with: relstore solve")
+    if name is None and "default" not in known:
+        if len(known) > 1:
+            raise StoreError(f"The store has several runs: {a_few(known, 10)}. Choose one with --run.")
+        return known[0]
+    name = "default" if name is None else name
+    if name not in known:
+        raise StoreError(
+            f"The store has no run {name!r}.{did_you_mean(name, known) or f' It has {a_few(known, 10)}.'}"
+        )
+    return name
+
+
+def mark_stale(connection: Connection, table: str) -> list[str]:
+    """Mark the runs built on a table, and return their names."""
+    built_on = "where list_contains(tables, ?) and not stale"
+    names = connection.execute(
+        f"select run from _relstore_runs {built_on} order by run_id", [table]
+    ).fetchall()
+    connection.execute(f"update _relstore_runs set stale = true {built_on}", [table])
+    return [name for (name,) in names]
+
+
+def delete_run(connection: Connection, name: str) -> None:
+    run_id = scalar(connection, "select run_id from _relstore_runs where run = ?", [name])
+    if run_id is not None:
+        modes = ", ".join(map(str, mode_ids(connection, run_id).values()))
+        deletes = [f"delete from {table} where mode_id in ({modes})" for table in _MODE_TABLES]
+        connection.execute(
+            ";".join(deletes + [f"delete from {table} where run_id = {run_id}" for table in _RUN_TABLES])
+        )
+
+
+def mode_ids(connection: Connection, run_id: int) -> dict[str, int]:
+    return dict(
+        connection.execute(
+            f"select mode, mode_id from _relstore_modes where run_id = {run_id} order by 2"
+        ).fetchall()
+    )

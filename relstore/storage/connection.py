@@ -1,0 +1,165 @@
+"""Short connections. Each is one transaction, and the lock goes when it ends."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from relstore._util.arrow import ArrowStream
+from relstore.errors import StoreError, StoreLockedError
+
+Connection = duckdb.DuckDBPyConnection
+
+LOCK_WAIT = 3.0  # seconds
+_HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
+    return pl.DataFrame(connection.sql(sql, params=list(parameters) or None))
+
+
+def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> Any:
+    rows = connection.execute(sql, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+def as_text(
+    rows: duckdb.DuckDBPyRelation, wanted: Callable[[str], bool], form: str
+) -> duckdb.DuckDBPyRelation:
+    """`rows`, with `form` applied to each column whose type is `wanted`."""
+    names = [quote(name) for name, kind in zip(rows.columns, rows.types, strict=True) if wanted(str(kind))]
+    return (
+        rows.select(f"* replace ({', '.join(f'{form.format(name)} as {name}' for name in names)})")
+        if names
+        else rows
+    )
+
+
+def without_intervals(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Polars cannot take DuckDB's intervals, so they go as text."""
+    return as_text(rows, lambda kind: "INTERVAL" in kind, "{}::varchar")
+
+
+@contextmanager
+def offered(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
+    """A name under which SQL can read `frame`."""
+    connection.register("_relstore_frame", ArrowStream(frame))
+    yield "_relstore_frame"
+    connection.unregister("_relstore_frame")
+
+
+def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int) -> None:
+    """Append by column name, with the same `keys` in every row."""
+    if frame.height:
+        constants = "".join(f"{value:d} as {name}, " for name, value in keys.items())
+        with offered(connection, frame) as rows:
+            connection.execute(f"insert into {table} by name select {constants}* from {rows}")
+
+
+@contextmanager
+def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterator[Connection]:
+    if not path.is_file():
+        raise StoreError(
+            f"There is no store at {str(path)!r}. Ingest a file first, or name another with --db."
+        )
+    connection = _connect(path, write, LOCK_WAIT if wait is None else wait)
+    try:
+        connection.execute("set enable_progress_bar = false")
+        connection.execute("begin" if write else "begin transaction read only")
+        yield connection
+        connection.execute("commit")
+    except (duckdb.Error, pl.exceptions.ComputeError) as error:
+        if isinstance(error, duckdb.InterruptException):
+            raise KeyboardInterrupt from None
+        doing = "write to" if write else "read"
+        kept = (
+            " Earlier tables and runs are unchanged. Check the free space and the permissions."
+            if write
+            else ""
+        )
+        raise StoreError(f"Could not {doing} {str(path)!r}: {reason(error)}{kept}") from error
+    finally:
+        # Closing rolls back whatever was not committed. A failed checkpoint loses nothing: the log remains.
+        with suppress(duckdb.Error):
+            connection.close()
+
+
+def refuse_own_connection(path: Path) -> None:
+    """Fail before the work, not after it, if this program's own connection would stop the write."""
+    with suppress(duckdb.Error):  # another process may well let go in time
+        _open(path, write=True).close()
+
+
+def reason(error: Exception) -> str:
+    return str(error).removeprefix("got external error: ").strip()
+
+
+def _connect(path: Path, write: bool, wait: float) -> Connection:
+    began, told = time.monotonic(), False
+    while True:
+        try:
+            return _open(path, write)
+        except duckdb.ConnectionException:
+            holder = f"another thread of this process (PID {os.getpid()})"
+        except duckdb.Error as error:
+            if "Could not set lock" not in str(error) and "already open in" not in str(error):
+                raise _unusable(path, error) from error
+            found = _HOLDER.search(str(error))
+            holder = (found.group(1) or found.group(2)) if found else "another process"
+        waited = time.monotonic() - began
+        if waited >= wait:
+            raise StoreLockedError(
+                f"{str(path)!r} is locked by {holder}. Close that connection, then try again."
+            )
+        if waited >= LOCK_WAIT and not told:
+            logging.getLogger("relstore").warning(
+                f"The work is done. Waiting for {holder} to close the store."
+            )
+            told = True
+        time.sleep(0.1)
+
+
+def _shared(path: Path, write: bool) -> Connection:
+    """The program has the file open itself, so its database is shared, with its settings."""
+    for read_only in (False,) if write else (False, True):
+        with suppress(duckdb.ConnectionException, duckdb.ResourceInUseException):
+            return duckdb.connect(str(path), read_only=read_only)
+    raise StoreLockedError(
+        f"This program has {str(path)!r} open itself: read-only, attached, or with settings of its own. "
+        "Close that connection, or open it with a plain duckdb.connect(path)."
+    )
+
+
+def _open(path: Path, write: bool) -> Connection:
+    try:
+        # The prefix stops DuckDB from opening a CSV file, or fetching an extension for SQLite.
+        connection = duckdb.connect(f"duckdb:{path}", read_only=not write)
+    except duckdb.ResourceInUseException:
+        return _shared(path, write)
+    connection.execute("set autoinstall_known_extensions = false")
+    # On ids, FSST is as small as a dictionary, and two to three times as fast to write and to read.
+    connection.execute("set disabled_compression_methods = 'dictionary,alprd'")
+    # A commit then writes its rows once, into the file, and not first into the log.
+    connection.execute("set checkpoint_threshold = '1KB'")
+    return connection
+
+
+def _unusable(path: Path, error: duckdb.Error) -> StoreError:
+    if "not a valid DuckDB database" in str(error):
+        return StoreError(
+            f"{str(path)!r} is not a relstore store, and was left untouched. Name another file with --db."
+        )
+    return StoreError(f"Could not open {str(path)!r}: {reason(error)}")

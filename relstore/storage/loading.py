@@ -1,0 +1,166 @@
+"""Read a result back from the store's tables, whole, so that it holds no lock."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from relstore._util.arrays import Array
+from relstore.clusters.grouping import Clustering
+from relstore.ingest.tidy import Layout
+from relstore.neighbors.scan import Found
+from relstore.neighbors.search import Neighbors
+from relstore.network.build import Inputs
+from relstore.network.network import Links, Network
+from relstore.network.numbering import Ids
+from relstore.network.outline import OutlineNetwork
+from relstore.network.relation import Relation
+from relstore.network.weighting import weighted
+from relstore.options.solve import Options
+from relstore.results.result import Result
+from relstore.runs.run import Run
+from relstore.similarity.measures.measure import Fit
+from relstore.similarity.measures.smoothing import Smoothed
+from relstore.storage.catalog import table_versions
+from relstore.storage.connection import Connection, fetch
+from relstore.storage.saving import LINKS
+
+
+def load(connection: Connection, path: Path, name: str) -> Result:
+    facts = fetch(connection, "from _relstore_runs where run = ?", [name]).row(0, named=True)
+    run_id, structure, options = (
+        facts["run_id"],
+        json.loads(facts["structure"]),
+        Options(**json.loads(facts["parameters"])),
+    )
+    blobs = _blobs(connection, run_id)
+    relations = [
+        Relation(table, rows, columns, _matrix(connection, run_id, number, (height, width)), weight)
+        for number, (table, rows, columns, weight, height, width) in enumerate(structure["relations"])
+    ]
+    ties = Network(tuple(relations), structure["one_mode"])
+    vectors, bases, smoothing, outline = (
+        {key: np.load(io.BytesIO(data), allow_pickle=False) for key, data in blobs[kind].items()}
+        for kind in ("vectors", "basis", "smoothing", "outline")
+    )
+    if outline:
+        ties = OutlineNetwork.restored(relations[0], options.weighting, outline)
+    ids, positions, clusterings, neighbors, maps, smoothed = {}, {}, {}, {}, {}, None
+    for stored in fetch(connection, f"from _relstore_modes where run_id = {run_id} order by mode_id").rows(
+        named=True
+    ):
+        mode, rows = stored["mode"], f"where mode_id = {stored['mode_id']}"
+        entities = _ordered(connection, f'select entity, id, "position", x, y from _relstore_entities {rows}')
+        typed = blobs["ids"].get(mode)
+        ids[mode] = Ids(pl.read_parquet(typed).to_series() if typed else entities["id"], entities["id"])
+        if entities["position"].count():
+            positions[mode] = entities["position"].fill_null(0).to_numpy()[: ties.sizes[mode]]
+        maps[mode] = entities.select("x", "y").to_numpy(order="c")
+        neighbors[mode] = Neighbors(_found(connection, rows), stored["recall"])
+        labels = (
+            _ordered(connection, f"from _relstore_clusters {rows}")["cluster"].fill_null(0).to_numpy() - 1
+        )
+        clusterings[mode] = Clustering(
+            labels, stored["method"], stored["asked"], _tree(connection, rows, labels)
+        )
+        if facts["rank"] is not None:
+            table = "_relstore_entities" if stored["form"] == "vectors" else "_relstore_profiles"
+            shown = _array(connection, table, "vector", rows, np.float32)
+            if mode in vectors:
+                smoothed = Smoothed(shown, facts["hops"], smoothing["center"], smoothing["projection"])
+            else:
+                vectors[mode] = shown[: ties.sizes[mode]]
+    links = None
+    if linked := structure["links"]:
+        size = len(ids[linked["mode"]])
+        links = Links(linked["mode"], _matrix(connection, run_id, LINKS, (size, size)), linked["directed"])
+    fit = Fit(vectors, positions, bases, facts["rounds"], facts["converged"], facts["exact"], facts["error"])
+    run = Run(
+        options,
+        ties,
+        weighted(ties, options.weighting),
+        tuple(ids),
+        fit,
+        links,
+        smoothed,
+        clusterings,
+        neighbors,
+        maps,
+    )
+    layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
+    return Result(
+        Inputs(ties, ids, links, layouts, tuple(facts["tables"]), tuple(structure["notes"])),
+        run,
+        name,
+        facts["stale"],
+        (path, table_versions(connection, facts["tables"])),
+    )
+
+
+def _ordered(connection: Connection, sql: str) -> pl.DataFrame:
+    frame = fetch(connection, sql)
+    return frame if frame["entity"].is_sorted() else frame.sort("entity")
+
+
+def _blobs(connection: Connection, run_id: int) -> dict[str, dict[str, bytes]]:
+    found: dict[str, dict[str, bytes]] = defaultdict(dict)
+    rows = connection.execute(
+        f"select name, piece, data from _relstore_blobs where run_id = {run_id}"
+    ).fetchall()
+    pieces = defaultdict(list)
+    for name, _, data in sorted(rows, key=lambda row: row[:2]):
+        pieces[name].append(data)
+    for name, parts in pieces.items():
+        kind, _, key = name.partition("/")
+        found[kind][key] = b"".join(parts)
+    return found
+
+
+def _matrix(connection: Connection, run_id: int, relation: int, shape: tuple[int, int]) -> sparse.csr_array:
+    cells = fetch(
+        connection,
+        f"select value, a, b from _relstore_ties where run_id = {run_id} and relation = {relation}",
+    )
+    values, rows, columns = (column.to_numpy() for column in cells)
+    return sparse.coo_array((values, (rows, columns)), shape=shape).tocsr()
+
+
+def _array(connection: Connection, table: str, column: str, rows: str, dtype: type) -> Array:
+    """A column of lists of one length, with zeros for NULL."""
+    lists = _ordered(connection, f"select entity, {column} from {table} {rows}")[column]
+    present = lists.is_not_null().to_numpy()
+    if not present.any():
+        return np.zeros((len(lists), 1 if column == "vector" else 0), dtype)
+    flat = lists.drop_nulls().explode().to_numpy().reshape(int(present.sum()), -1)
+    values: Array = np.zeros((len(lists), flat.shape[1]), dtype)
+    values[present] = flat
+    return values
+
+
+def _found(connection: Connection, rows: str) -> Found:
+    entities = _array(connection, "_relstore_entities", "neighbors", rows, np.int32)
+    similarities = _array(connection, "_relstore_entities", "similarities", rows, np.float32)
+    similarities[entities < 0] = -np.inf
+    return Found(entities, similarities)
+
+
+def _tree(connection: Connection, rows: str, labels: Array) -> Array | None:
+    merges = fetch(connection, f"from _relstore_merges {rows} order by step")
+    if not merges.height:
+        return None
+    leaves = np.cumsum(labels >= 0) - 1
+    sides = [
+        np.where(
+            merges[f"{side}_id"].is_null(),
+            merges[f"{side}_step"].fill_null(0) + leaves[-1],
+            leaves[merges[f"{side}_id"].fill_null(0)],
+        )
+        for side in "ab"
+    ]
+    return np.column_stack([*sides, merges["height"], merges["size"]])

@@ -1,0 +1,169 @@
+"""Questions that the store answers in SQL, without loading a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from relstore._util.memory import require_memory
+from relstore._util.messages import a_few, counted, did_you_mean
+from relstore.errors import InputError, OptionError
+from relstore.storage import catalog
+from relstore.storage.connection import Connection, fetch, quote, reason, scalar, without_intervals
+
+_NAME_COLUMNS = ("name", "bioname", "title", "description", "full_name", "fullname")
+
+
+def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.DataFrame:
+    try:
+        rows = connection.sql(sql, params=list(parameters) or None)
+        if rows is None:
+            return pl.DataFrame()
+        if len(set(rows.columns)) < len(rows.columns):
+            rows = rows.select("*")  # numbers the repeated names
+        rows = without_intervals(rows)
+        # Sums of integers arrive as 128-bit decimals, which are of no use in a script.
+        huge = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "HUGEINT"]
+        frame = _gathered(rows)
+        fitting = [
+            whole
+            for name in huge
+            if (whole := frame[name].cast(pl.Int64, strict=False)).count() == frame[name].count()
+        ]
+        return frame.with_columns(fitting)
+    except duckdb.InterruptException:
+        raise
+    except (duckdb.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        hint = (
+            " Queries only read the store; change it with ingest, solve and drop."
+            if "read-only" in str(error)
+            else ""
+        )
+        if "Could not convert string" in str(error):
+            hint = "\nIds are text, so put them in quotes: id = '7'."
+        raise InputError(f"The query failed. {reason(error)}{hint}") from None
+
+
+def _gathered(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """A query can ask for all pairs of millions, so its rows are weighed as they come."""
+    stream = pl.scan_arrow_c_stream(rows)
+    batches, size = [pl.DataFrame(schema=stream.collect_schema())], 0.0
+    for batch in stream.collect_batches():
+        batches.append(batch)
+        size += batch.estimated_size() + 16 * batch.height * batch.width
+        require_memory(
+            4 * size, "This query, which has more rows still,", "Add a filter or a LIMIT, or use export."
+        )
+    return pl.concat(batches)
+
+
+def contents(connection: Connection) -> pl.DataFrame:
+    own = catalog.own_tables(connection)
+    rows: list[tuple[str, str, int | None, str]] = []
+    for key, name in catalog.user_tables(connection).items():
+        if entry := own.get(key):
+            details = ", ".join(entry.modes) + (", directed" if entry.directed else "")
+            rows.append(
+                (name, entry.kind, scalar(connection, f"select count(*) from {quote(name)}"), details)
+            )
+        else:
+            rows.append((name, "other", None, "not made by relstore"))
+    if catalog.run_names(connection):
+        for run in fetch(connection, "from runs order by created_at").rows(named=True):
+            modes = connection.execute(
+                "select mode, count(*), max(cluster) from _relstore_modes join _relstore_clusters using (mode_id) "
+                "where run = ? group by mode, mode_id order by mode_id",
+                [run["run"]],
+            ).fetchall()
+            facts = [run["measure"], run["rounds"] and counted(run["rounds"], "round"), run["hybrid"]]
+            facts += [
+                f"{counted(size, mode)} in {counted(count or 0, 'cluster')}" for mode, size, count in modes
+            ]
+            facts += [not run["converged"] and "not converged", run["stale"] and "stale"]
+            rows.append(
+                (run["run"], "run", None, f"on {', '.join(run['tables'])}: {', '.join(filter(None, facts))}")
+            )
+    schema = {"name": pl.String, "kind": pl.String, "rows": pl.Int64, "details": pl.String}
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def stale_note(connection: Connection, run: str | None) -> str | None:
+    names = catalog.run_names(connection)
+    run = run or ("default" if len(names) != 1 else names[0])
+    if run not in names or not scalar(connection, "select stale from runs where run = ?", [run]):
+        return None
+    return f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
+
+
+def modes_of(connection: Connection, run: str) -> list[str]:
+    rows = connection.execute(
+        "select mode from _relstore_modes where run = ? order by mode_id", [run]
+    ).fetchall()
+    return [mode for (mode,) in rows]
+
+
+def mode_named(connection: Connection, run: str, mode: str | None) -> str:
+    known = modes_of(connection, run)
+    if mode is not None and mode not in known:
+        raise OptionError(f"Run {run!r} has no mode {mode!r}. Its modes are {a_few(known)}.")
+    return mode or known[0]
+
+
+def kept_neighbors(connection: Connection, run: str, mode: str, id: str, top: int) -> pl.DataFrame | None:
+    """The stored neighbours of one entity, or None if the run must be loaded to say more."""
+    rows = fetch(
+        connection,
+        "select id, rank, neighbor, similarity from neighbors where run = ? and mode = ? and id = ? and rank <= ?",
+        [run, mode, id, top],
+    )
+    return rows if rows.height == top else None
+
+
+def label_column(connection: Connection, spec: str) -> tuple[pl.DataFrame, str]:
+    """The ids and labels that `TABLE.COLUMN` names, and the mode of those ids."""
+    tables = catalog.user_tables(connection)
+    splits = [(spec[:at], spec[at + 1 :]) for at, letter in enumerate(spec) if letter == "."]
+    if not splits:
+        raise OptionError(f"Labels are named as TABLE.COLUMN, such as senators.party, not {spec!r}.")
+    table, column = next((split for split in splits if split[0].lower() in tables), splits[0])
+    table = catalog.table_named(connection, table)
+    columns = {name.lower(): name for name in connection.sql(f"from {quote(table)}").columns}
+    if column.lower() not in columns:
+        hint = did_you_mean(column, columns.values()) or f" Its columns are {a_few([*columns.values()], 20)}."
+        raise OptionError(f"{table!r} has no column {column!r}.{hint}")
+    id_column = next(
+        (columns[name] for name in ("id", "object") if name in columns), next(iter(columns.values()))
+    )
+    entry = catalog.own_tables(connection).get(table.lower())
+    labels = fetch(
+        connection, f"select {quote(id_column)} as id, {quote(column)} as label from {quote(table)}"
+    )
+    return labels, entry.modes[0] if entry else "object"
+
+
+def attribute_tables(connection: Connection, run: str, mode: str) -> list[str]:
+    """The attribute tables that describe a mode. `object` stands for a run's first mode, whatever its name."""
+    modes = modes_of(connection, run)
+    wanted = {mode} | (
+        {"object"} if "object" not in modes and (mode == modes[0] or modes == ["source", "target"]) else set()
+    )
+    return [
+        e.name
+        for e in catalog.own_tables(connection).values()
+        if e.kind == "attributes" and e.modes[0] in wanted
+    ]
+
+
+def names_of(connection: Connection, run: str, mode: str, ids: Sequence[str]) -> dict[str, str]:
+    """Readable names for some ids, from the first attribute table that has a column of names."""
+    for table in attribute_tables(connection, run, mode):
+        columns = connection.sql(f"from {quote(table)}").columns
+        ranked = [c for wanted in _NAME_COLUMNS for c in columns if c.lower() == wanted]
+        if found := ranked + [c for c in columns if c.lower().endswith("name")]:
+            sql = f"select id, {quote(found[0])}::varchar from {quote(table)} where id in (select unnest(?::varchar[]))"
+            if names := {id: name for id, name in connection.execute(sql, [list(ids)]).fetchall() if name}:
+                return names
+    return {}

@@ -1,0 +1,168 @@
+"""Write a result into the store's tables."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from relstore import __version__
+from relstore._util.arrays import Array
+from relstore._util.progress import Progress
+from relstore.network.outline import OutlineNetwork
+from relstore.results import frames
+from relstore.results.result import Result
+from relstore.runs.run import Run
+from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.spaces.rows import Rows, Sets
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.vectors import Vectors
+from relstore.storage.catalog import CLUSTER_TABLES, delete_run, mode_ids
+from relstore.storage.connection import Connection, insert, scalar
+from relstore.storage.schema import fit_views
+from relstore.storage.table_writing import as_parquet, layout_json
+
+LINKS = -1  # the relation number of a hybrid's links
+_BLOB_BYTES = 64 << 20
+
+
+def complete(run: Run, progress: Progress) -> None:
+    """Do the slow work that the store needs before the lock is taken."""
+    for mode in run.modes:
+        run.neighbors(mode, progress)
+        progress("Mapping", None)
+        run.map(mode)
+        run.quality(mode)
+
+
+def save(connection: Connection, result: Result) -> None:
+    run, fit, inputs = result.run, result.run.fit, result.inputs
+    # Numbers are taken before the old run goes, so that a replaced run never has its predecessor's.
+    run_id = scalar(connection, "select coalesce(max(run_id), 0) + 1 from _relstore_runs")
+    first_mode_id = scalar(connection, "select coalesce(max(mode_id), 0) + 1 from _relstore_modes")
+    delete_run(connection, result.name)
+    structure = {
+        "relations": [[r.name, r.row_mode, r.column_mode, r.weight, *r.shape] for r in run.ties.relations],
+        "one_mode": run.ties.one_mode,
+        "links": run.links and {"mode": run.links.mode, "directed": run.links.directed},
+        "layouts": {name: layout_json(layout) for name, layout in inputs.layouts.items()},
+        "notes": inputs.notes,
+    }
+    facts = [
+        run_id,
+        result.name,
+        run.options.measure,
+        run.options.hybrid,
+        fit.rounds,
+        result.hops,
+        fit.converged,
+    ]
+    facts += [
+        fit.exact,
+        fit.error,
+        fit.rank,
+        result.stale,
+        list(inputs.tables),
+        json.dumps(run.options.as_dict()),
+    ]
+    facts += [json.dumps(structure), __version__]
+    connection.execute(
+        f"insert into _relstore_runs values ({'?, ' * len(facts)}make_timestamp(epoch_us(now())))", facts
+    )
+    held = run.ties.relations if run.ties.holds_ties else ()
+    matrices = {number: relation.matrix for number, relation in enumerate(held)}
+    for number, matrix in (matrices | ({LINKS: run.links.matrix} if run.links else {})).items():
+        insert(
+            connection, "_relstore_ties", _cells(matrix, "a", "b", "value"), run_id=run_id, relation=number
+        )
+    for name, data in _blobs(result):
+        for piece, start in enumerate(range(0, len(data), _BLOB_BYTES)):
+            values = [run_id, name, piece, data[start : start + _BLOB_BYTES]]
+            connection.execute("insert into _relstore_blobs values (?, ?, ?, ?)", values)
+    for mode_id, mode in enumerate(run.modes, first_mode_id):
+        _save_mode(connection, result, mode, run_id, mode_id)
+    save_clusters(connection, run, run_id)
+    fit_views(connection)
+
+
+def save_clusters(connection: Connection, run: Run, run_id: int) -> None:
+    parameters = json.dumps(run.options.as_dict())
+    connection.execute(f"update _relstore_runs set parameters = ? where run_id = {run_id}", [parameters])
+    for mode, mode_id in mode_ids(connection, run_id).items():
+        clustering = run.clusterings[mode]
+        connection.execute(
+            f"update _relstore_modes set method = ?, asked = ? where mode_id = {mode_id}",
+            [clustering.method, clustering.asked],
+        )
+        labels = frames.cluster_column(clustering.labels).to_frame().with_row_index("entity")
+        contents = labels, frames.summary_frame(run, mode), frames.merge_frame(run, mode)
+        for table, frame in zip(CLUSTER_TABLES, contents, strict=True):
+            connection.execute(f"delete from {table} where mode_id = {mode_id}")
+            insert(connection, table, frame, mode_id=mode_id)
+    connection.execute(f"delete from _relstore_blocks where run_id = {run_id}")
+    insert(connection, "_relstore_blocks", frames.block_frame(run), run_id=run_id)
+
+
+def _save_mode(connection: Connection, result: Result, mode: str, run_id: int, mode_id: int) -> None:
+    run, text = result.run, result.inputs.ids[mode].text
+    space, neighbors = run.spaces[mode], run.neighbors(mode)
+    form = "vectors" if isinstance(space, Vectors) else "hybrid" if isinstance(space, Hybrid) else "profiles"
+    connection.execute(
+        "insert into _relstore_modes values (?, ?, ?, ?, ?, '', null, ?)",
+        [mode_id, run_id, result.name, mode, form, neighbors.recall],
+    )
+    columns = [text, *_content(space)] if form == "vectors" else [text]
+    if neighbors.found.entities.size:
+        similarities = np.maximum(neighbors.found.similarities, -1)
+        columns += [pl.Series("neighbors", neighbors.found.entities), pl.Series("similarities", similarities)]
+    entities = frames.entity_frame(run, mode).with_columns(columns)
+    insert(connection, "_relstore_entities", entities.with_row_index("entity"), mode_id=mode_id)
+    if form != "vectors":
+        profiles = pl.DataFrame([text, pl.Series("defined", space.defined), *_content(run.contents[mode])])
+        insert(connection, "_relstore_profiles", profiles.with_row_index("entity"), mode_id=mode_id)
+    if isinstance(space, Hybrid):
+        insert(
+            connection, "_relstore_blends", _cells(space.blend, "entity", "other", "weight"), mode_id=mode_id
+        )
+
+
+def _content(space: Space) -> list[pl.Series]:
+    if isinstance(space, Vectors):
+        return [
+            frames.vector_column(space),
+            *([] if space.parts is None else [pl.Series("part", space.parts)]),
+        ]
+    assert isinstance(space, Rows | Sets)
+    flat = {"keys": space.rows.indices} | ({"weights": space.rows.data} if isinstance(space, Rows) else {})
+    lists = [frames.as_lists(pl.Series(values), space.rows.indptr) for values in flat.values()]
+    columns = [frames.nullable(column, space.defined, name) for name, column in zip(flat, lists, strict=True)]
+    return [*columns, pl.Series("shift", space.shifts)] if isinstance(space, Rows) else columns
+
+
+def _cells(matrix: sparse.csr_array, row: str, column: str, value: str) -> pl.DataFrame:
+    cells = matrix.tocoo(copy=False)
+    return pl.DataFrame({row: cells.row, column: cells.col, value: cells.data})
+
+
+def _blobs(result: Result) -> Iterator[tuple[str, bytes]]:
+    """Whatever the SQL tables do not already hold. Names are `kind/mode`."""
+    run = result.run
+    arrays: dict[str, Array] = {f"basis/{mode}": basis for mode, basis in run.fit.bases.items()}
+    for mode, vectors in run.fit.vectors.items():
+        if mode not in run.modes or (run.smoothed and run.is_linked(mode)):
+            arrays[f"vectors/{mode}"] = vectors
+    if run.smoothed:
+        arrays |= {"smoothing/center": run.smoothed.center, "smoothing/projection": run.smoothed.projection}
+    if isinstance(run.ties, OutlineNetwork):
+        arrays |= {f"outline/{name}": array for name, array in run.ties.arrays().items()}
+    for name, array in arrays.items():
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        yield name, buffer.getvalue()
+    for mode, ids in result.inputs.ids.items():
+        if ids.values.dtype != pl.String:
+            yield f"ids/{mode}", as_parquet(ids.values)
