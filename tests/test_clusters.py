@@ -13,7 +13,7 @@ from sklearn import metrics
 import relstore
 from relstore.clusters.agreement import agreement
 from relstore.clusters.merging import merge_means
-from relstore.registry import MEASURES, METHODS
+from relstore.options.registry import MEASURES, METHODS
 
 
 def rand_index(result, labels, mode=None):

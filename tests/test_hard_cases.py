@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import relstore
-from relstore.registry import METHODS
+from relstore.options.registry import METHODS
 
 
 def ties(text):
