@@ -52,7 +52,7 @@ def plain_rounds(matrix: sparse.csr_array) -> Iterator[np.ndarray]:
 
 def compare(name: str, frame: pl.DataFrame) -> list[str]:
     def whole() -> relstore.Result:
-        result = relstore.solve(frame)
+        result = relstore.solve(frame, measure="generalized")
         for mode in result.modes:
             result.neighbors(mode), result.clusters(mode)
         return result
@@ -84,4 +84,4 @@ def run(scratch: Path, data: Path | None) -> None:
     if data:
         store = scratch / "amazon.duckdb"
         command(store, "ingest", data / "amazon_books_test" / "reviews.parquet")
-        print(f"`relstore solve` on amazon_books_test: {command(store, 'solve')}\n")
+        print(f"The limit of amazon_books_test: {command(store, 'solve', '--measure=generalized')}\n")

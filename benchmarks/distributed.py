@@ -28,9 +28,9 @@ def progress(step, done):
         marks.append((time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent))
 start = time.perf_counter()
 if address:
-    store.solve(folder, scheduler=address, progress=progress)
+    store.solve(folder, scheduler=address, measure="generalized", progress=progress)
 else:
-    store.save(relstore.solve(pl.read_parquet(folder), progress=progress))
+    store.save(relstore.solve(pl.read_parquet(folder), measure="generalized", progress=progress))
 print(json.dumps([time.perf_counter() - start, marks, open("/proc/self/status").read()]))
 """
 

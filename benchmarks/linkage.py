@@ -16,7 +16,7 @@ from benchmarks.measuring import duration, seconds, table
 
 
 def run(scratch: Path, data: Path | None) -> None:
-    result = relstore.solve(planted.ties(200_000, 20_200, 2000), top=0)
+    result = relstore.solve(planted.ties(200_000, 20_200, 2000), top=0, measure="generalized")
     vectors = result.embeddings()["vector"].to_numpy().astype(np.float64)
 
     def ours() -> np.ndarray:

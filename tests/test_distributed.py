@@ -92,10 +92,12 @@ def test_a_folder_gives_the_papers_limit(client, in_blocks, tmp_path):
     named = ties.rename({"object": "who", "setting": "what", "value": "stars"}).with_columns(note=0)
     folder = as_folder(named, tmp_path / "ties")
     (folder / "_SUCCESS").touch()
-    result = relstore.solve(folder, scheduler=client, object="who", setting="what", value="stars")
+    result = relstore.solve(
+        folder, scheduler=client, object="who", setting="what", value="stars", measure="generalized"
+    )
     for mode, expected in zip(result.modes, literal.generalized(matrix), strict=True):
         np.testing.assert_allclose(result.matrix(mode), expected, atol=1e-3)
-    assert_same(result, relstore.solve(ties))
+    assert_same(result, relstore.solve(ties, measure="generalized"))
     assert client.status == "running"
 
 
@@ -119,10 +121,10 @@ def test_parts_and_undefined_entities_match_with_more_settings_than_objects(clie
     matrix[9:13, 30:39], _ = literal.planted(2, 4, 9, 0.8, 0.3)
     ties = literal.long(matrix * np.random.default_rng(0).uniform(1, 2, matrix.shape))
     ties = ties.with_columns(value=pl.when(pl.col("object") != 13).then("value"))  # a piece with no values
-    result = relstore.solve(ties, scheduler=client)
+    result = relstore.solve(ties, scheduler=client, measure="generalized")
     assert result.entities()["component"].n_unique() == 3
     assert "Skipped 40 rows with no value." in result.summary()
-    assert_same(result, relstore.solve(ties))
+    assert_same(result, relstore.solve(ties, measure="generalized"))
 
 
 def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
@@ -131,7 +133,10 @@ def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, mon
     # In float32 the two solves round apart, and one entity that changes crowd shifts all the later crowds.
     monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", np.inf)
     _, ties = simulated(4500, 60, 0.5, 0.05)
-    ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
+    ours, theirs = (
+        relstore.solve(ties, scheduler=client, measure="generalized"),
+        relstore.solve(ties, measure="generalized"),
+    )
     for mode in ours.modes:
         assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
         mine, other = ours.neighbors(mode), theirs.neighbors(mode)
@@ -143,8 +148,11 @@ def test_a_stored_table_lands_in_the_same_views(cluster, in_blocks, store, cli):
     in_blocks(3, 700)
     _, ties = simulated()
     store.ingest(ties, name="ties", modes="user,film")
-    store.solve(name="local")
-    assert "Solved on Dask" in cli("solve", "--scheduler", cluster.scheduler_address).output
+    store.solve(name="local", measure="generalized")
+    assert (
+        "Solved on Dask"
+        in cli("solve", "--measure=generalized", "--scheduler", cluster.scheduler_address).output
+    )
     for view in ("similarities", "neighbors", "clusters", "entities", "cluster_summary", "blocks"):
         ours, theirs = (
             store.query(f"select * exclude (run) from {view} where run = ? order by all", [run])
@@ -158,8 +166,10 @@ def test_a_stored_table_lands_in_the_same_views(cluster, in_blocks, store, cli):
 def test_a_run_answers_without_its_ties_or_says_why_not(cluster, store, cli, tmp_path):
     _, ties = simulated()
     folder = as_folder(ties, tmp_path / "ties")
-    local = relstore.solve(ties, weighting="tfidf")
-    returned = store.solve(folder, scheduler=cluster.scheduler_address, weighting="tfidf")
+    local = relstore.solve(ties, weighting="tfidf", measure="generalized")
+    returned = store.solve(
+        folder, scheduler=cluster.scheduler_address, weighting="tfidf", measure="generalized"
+    )
     new = ties.filter(pl.col("object") < 20).with_columns(pl.col("object") + 1000 * (pl.col("object") % 2))
     for result in (returned, store.result()):  # the solve's own client is closed by now
         assert_same(result, local)
@@ -197,16 +207,16 @@ def test_a_killed_worker_changes_nothing(cluster, client, in_blocks, store, step
             os.kill(victim.pid, signal.SIGKILL)
             store.ingest(ties.head(3), name="other")  # which no lock of the solve's prevents
 
-    store.solve("ties", scheduler=client, progress=progress)
+    store.solve("ties", scheduler=client, progress=progress, measure="generalized")
     assert killed and killed[0] > 0
-    assert_same(store.result(), relstore.solve(ties))
+    assert_same(store.result(), relstore.solve(ties, measure="generalized"))
     assert set(store.info()["name"]) == {"ties", "other", "default"}
 
 
 @contextmanager
 def unchanged(store, women):
     store.ingest(women, name="women")
-    store.solve()
+    store.solve(measure="generalized")
     before = store.path.read_bytes()
     yield
     assert store.path.read_bytes() == before
@@ -235,22 +245,22 @@ def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
                 cluster.sync(cluster.scale_down, list(cluster.workers))
 
         with pytest.raises(relstore.RelstoreError, match="No Dask worker has been able to work"):
-            store.solve(scheduler=cluster.scheduler_address, progress=progress)
+            store.solve(scheduler=cluster.scheduler_address, progress=progress, measure="generalized")
         monkeypatch.setattr("relstore.distributed.cluster.FIRST_WORKER_WAIT", 0.2)
         with pytest.raises(relstore.RelstoreError, match="has no workers"):
-            store.solve(scheduler=cluster.scheduler_address)
+            store.solve(scheduler=cluster.scheduler_address, measure="generalized")
 
 
 def test_workers_of_another_version_are_refused(client, women, monkeypatch):
     monkeypatch.setattr("relstore.distributed.cluster.__version__", "0.0.0")
     with pytest.raises(relstore.RelstoreError, match=r"does not have relstore 0\.0\.0"):
-        relstore.solve(women, scheduler=client)
+        relstore.solve(women, scheduler=client, measure="generalized")
 
 
 @pytest.mark.parametrize("address", ["", "127.0.0.1", 8786])
 def test_a_malformed_address_is_a_clear_error(women, address):
     with pytest.raises(relstore.OptionError, match="such as tcp://"):
-        relstore.solve(women, scheduler=address)
+        relstore.solve(women, scheduler=address, measure="generalized")
 
 
 @pytest.mark.parametrize(
@@ -273,7 +283,7 @@ def test_other_options_are_refused_before_connecting(cli, closed_port, arguments
 def test_a_missing_dask_names_the_extra(women, closed_port, monkeypatch):
     monkeypatch.setattr("relstore.distributed.request.find_spec", lambda name: None)
     with pytest.raises(relstore.RelstoreError, match="extra `dask`"):
-        relstore.solve(women, scheduler=closed_port)
+        relstore.solve(women, scheduler=closed_port, measure="generalized")
 
 
 def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
@@ -288,7 +298,7 @@ def test_repeats_across_files_are_named_or_merged(client, in_blocks, tmp_path):
     with pytest.raises(
         relstore.InputError, match=r"at .*part-0.parquet, row \d+ and with 9 at .*part-1.parquet"
     ):
-        relstore.solve(folder, scheduler=client)
+        relstore.solve(folder, scheduler=client, measure="generalized")
     options = {"duplicates": "last", "rounds": 1}
     ours, theirs = relstore.solve(folder, scheduler=client, **options), relstore.solve(repeated, **options)
     np.testing.assert_allclose(ours.matrix(), theirs.matrix(), atol=1e-6)
@@ -322,7 +332,7 @@ def test_bad_files_are_named(client, tmp_path, second, message):
     else:
         pl.DataFrame(second).write_parquet(tmp_path / "b.parquet")
     with pytest.raises(relstore.InputError, match=message):
-        relstore.solve(tmp_path, scheduler=client)
+        relstore.solve(tmp_path, scheduler=client, measure="generalized")
 
 
 def test_missing_and_empty_input(client, women, tmp_path):
@@ -332,4 +342,4 @@ def test_missing_and_empty_input(client, women, tmp_path):
         (women.clear(), "no rows"),
     ]:
         with pytest.raises(relstore.InputError, match=message):
-            relstore.solve(data, scheduler=client)
+            relstore.solve(data, scheduler=client, measure="generalized")

@@ -90,7 +90,7 @@ def test_indexes_reach_their_recall_and_report_it(options, monkeypatch):
 
 def test_in_the_limit_ties_go_by_pearson():
     matrix = literal.planted(2, 120, 200, 0.7, 0.2)[0]
-    result = relstore.solve(literal.long(matrix))
+    result = relstore.solve(literal.long(matrix), measure="generalized")
     keys = np.round(result.matrix(), 3) * 1e4 + np.corrcoef(matrix)
     np.fill_diagonal(keys, -np.inf)
     found = result.neighbors()["neighbor"].to_numpy().reshape(120, 10)
@@ -100,7 +100,7 @@ def test_in_the_limit_ties_go_by_pearson():
 
 def test_large_camps_get_neighbours_that_share_ties():
     frame = sparse_table(9000, 3000, groups=2)
-    result = relstore.solve(frame)
+    result = relstore.solve(frame, measure="generalized")
     space, found = result.run.spaces["object"], result.run.neighbors("object").found
     queries = np.arange(0, 9000, 20)
     assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=1.01e-3)

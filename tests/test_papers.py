@@ -28,7 +28,7 @@ NORAS = {"Verne", "Myra", "Katherine", "Sylvia", "Nora", "Helen", "Olivia", "Flo
     ],
 )
 def test_the_groups_of_the_southern_women(women, method, published):
-    found = relstore.solve(women, clusters=len(published), method=method).clusters()
+    found = relstore.solve(women, clusters=len(published), method=method, measure="generalized").clusters()
     assert {frozenset(ids) for ids in found.group_by("cluster").agg("id")["id"]} == set(
         map(frozenset, published)
     )
@@ -58,7 +58,7 @@ def test_two_parties_mostly_survive_missing_votes_and_noise():
 
 def test_the_limit_erases_loyalty_and_position_restores_it():
     draw = simulate.parties(noise=0, loyalty=0.7)
-    result = relstore.solve(draw.ties)
+    result = relstore.solve(draw.ties, measure="generalized")
     assert np.abs(result.matrix()).min() > 0.99
     members = result.entities().join(draw.truth, on="id")
     assert spearmanr(members["position"].abs(), members["loyalty"]).statistic > 0.8
@@ -78,12 +78,12 @@ def test_the_limit_recovers_the_ring_and_pearson_does_not():
 @pytest.mark.parametrize("classes", [3, 6, 10])
 def test_the_number_of_planted_groups_is_found(classes):
     ties = simulate.documents(classes=classes, members=30, words=40, content_noise=0.4).ties
-    assert relstore.solve(ties).cluster_summary().height == classes
+    assert relstore.solve(ties, measure="generalized").cluster_summary().height == classes
 
 
 def test_coin_flips_have_a_low_silhouette():
     ties = simulate.parties(members=75, issues=150, noise=0.5).ties
-    assert relstore.solve(ties).cluster_summary()["silhouette"].max() < 0.25
+    assert relstore.solve(ties, measure="generalized").cluster_summary()["silhouette"].max() < 0.25
 
 
 def f_measures(**noise):

@@ -48,21 +48,25 @@ def test_random_tables_match_the_dense_equations(kind, seed, rounds, tolerance):
 @pytest.mark.parametrize("groups", [2, 5])
 def test_a_thin_start_in_float32_reaches_the_same_limit(groups):
     matrix, _ = literal.planted(groups, 400, 200, inside=0.6, outside=0.2)
-    result = relstore.solve(long(matrix))
+    result = relstore.solve(long(matrix), measure="generalized")
     assert result.rank < 16
     assert_allclose(result.matrix(), literal.generalized(matrix, 400)[0], atol=1e-3)
 
 
 def test_the_width_grows_when_it_is_used_up():
     matrix = np.kron(np.eye(24), np.ones((6, 6))) + 0.1
-    result = relstore.solve(long(matrix))
+    result = relstore.solve(long(matrix), measure="generalized")
     assert (result.rank, result.converged) == (23, True)
     assert_allclose(result.matrix(), literal.generalized(matrix)[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("matrix", [np.eye(5), np.eye(150), np.kron(np.eye(4), np.ones((40, 35)))])
 def test_symmetric_tables_give_the_limit_from_the_identity(matrix):
-    assert_allclose(relstore.solve(long(matrix)).matrix(), literal.content(matrix, "generalized"), atol=1e-3)
+    assert_allclose(
+        relstore.solve(long(matrix), measure="generalized").matrix(),
+        literal.content(matrix, "generalized"),
+        atol=1e-3,
+    )
 
 
 def test_a_cut_start_is_not_exact_and_estimates_its_error():
@@ -75,7 +79,13 @@ def test_a_cut_start_is_not_exact_and_estimates_its_error():
 
 @pytest.mark.parametrize("factor", [1e-30, 1e30, 1e-200, 1e200])
 @pytest.mark.parametrize(
-    "options", [{}, {"rounds": 2, "weighting": "tfidf"}, {"measure": "pearson"}, {"measure": "lsa"}]
+    "options",
+    [
+        {"measure": "generalized"},
+        {"rounds": 2, "weighting": "tfidf"},
+        {"measure": "pearson"},
+        {"measure": "lsa"},
+    ],
 )
 def test_the_scale_of_the_values_changes_nothing(factor, options):
     matrix = random_table("valued", 0)
@@ -121,7 +131,7 @@ def test_a_link_table_is_a_square_relation(directed):
     adjacency = (random.random((20, 20)) < 0.3) * random.integers(1, 5, (20, 20)) * (1 - np.eye(20))
     if not directed:
         adjacency = np.triu(adjacency) + np.triu(adjacency).T
-    result = relstore.solve(literal.link_frame(adjacency), directed=directed)
+    result = relstore.solve(literal.link_frame(adjacency), directed=directed, measure="generalized")
     assert result.modes == (("source", "target") if directed else ("object",))
     for mode, dense in zip(result.modes, literal.generalized(adjacency), strict=False):
         assert_allclose(result.matrix(mode), dense, atol=1e-3)
@@ -155,13 +165,13 @@ def test_lsa_agrees_with_scikit_learn(shape):
 
 def test_min_ties_holds_for_everyone_who_is_left():
     frame = long(literal.planted(2, 60, 40, 0.2, 0.02)[0])
-    result = relstore.solve(frame, min_ties=3)
+    result = relstore.solve(frame, min_ties=3, measure="generalized")
     kept = frame.filter(
         pl.col("object").is_in(result.ids().implode()),
         pl.col("setting").is_in(result.ids("setting").implode()),
     )
     assert len(result.ids()) < 60 and all(result.entities(mode)["ties"].min() >= 3 for mode in MODES)
-    assert_frame_equal(result.similarities(), relstore.solve(kept).similarities())
+    assert_frame_equal(result.similarities(), relstore.solve(kept, measure="generalized").similarities())
 
 
 def test_position_keeps_the_order_inside_a_camp():
@@ -170,7 +180,7 @@ def test_position_keeps_the_order_inside_a_camp():
     votes = np.outer(side, random.choice([-1, 1], 600)) * np.where(
         random.random((40, 600)) < loyalty[:, None], 1, -1
     )
-    result = relstore.solve(long(votes))
+    result = relstore.solve(long(votes), measure="generalized")
     position = result.entities()["position"].to_numpy()
     assert np.abs(result.matrix()).min() > 0.99
     assert np.corrcoef(np.abs(position), loyalty)[0, 1] > 0.95
@@ -187,7 +197,7 @@ def test_the_map_is_classical_scaling():
 
 def test_a_large_map_from_landmarks_keeps_groups_together():
     matrix, labels = literal.planted(3, 1500, 60)
-    points = relstore.solve(long(matrix), top=0).entities().select("x", "y").to_numpy()
+    points = relstore.solve(long(matrix), top=0, measure="generalized").entities().select("x", "y").to_numpy()
     centres = np.array([points[labels == group].mean(axis=0) for group in range(3)])
     assert np.mean(np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1) == labels) > 0.98
 
@@ -196,7 +206,14 @@ def test_a_large_map_from_landmarks_keeps_groups_together():
     "matrix", [[[1]], [[1, 0]], [[1], [2]], [[1, 1], [1, 1]], [[1, 0], [1, 0]], [[1, 0], [0, 1]]]
 )
 @pytest.mark.parametrize(
-    "options", [{}, {"rounds": 2}, {"measure": "pearson"}, {"measure": "jaccard"}, {"measure": "lsa"}]
+    "options",
+    [
+        {"measure": "generalized"},
+        {"rounds": 2},
+        {"measure": "pearson"},
+        {"measure": "jaccard"},
+        {"measure": "lsa"},
+    ],
 )
 def test_degenerate_tables_solve_and_store(matrix, options, store):
     result = relstore.solve(long(matrix), **options)
@@ -209,10 +226,14 @@ def test_degenerate_tables_solve_and_store(matrix, options, store):
 
 
 def test_b_has_its_known_limit():
-    assert_allclose(relstore.solve(long(B)).matrix()[0], [1, 0.839634, -0.637732, -0.839634], atol=1e-4)
+    assert_allclose(
+        relstore.solve(long(B), measure="generalized").matrix()[0],
+        [1, 0.839634, -0.637732, -0.839634],
+        atol=1e-4,
+    )
 
 
 def test_opposite_values_in_two_relations_still_join_their_entities():
     likes = pl.DataFrame({"person": ["a", "a", "b", "c"], "film": ["x", "y", "y", "z"], "value": 1})
-    result = relstore.solve({"likes": likes, "costs": likes.with_columns(value=-1)})
+    result = relstore.solve({"likes": likes, "costs": likes.with_columns(value=-1)}, measure="generalized")
     assert result.entities()["component"].to_list() == [1, 1, 2]

@@ -114,8 +114,8 @@ def groups(study: Study) -> None:
         cases.append((f"coin flips, {2 * members} × {issues}", None, [draw.ties for draw in draws]))
     rows = []
     for name, planted, tables in cases:
-        summaries = [relstore.solve(ties, top=0).cluster_summary() for ties in tables]
+        summaries = [relstore.solve(ties, top=0, measure="generalized").cluster_summary() for ties in tables]
         silhouette = np.mean([np.average(each["silhouette"], weights=each["size"]) for each in summaries])
         found = ", ".join(str(each.height) for each in summaries)
         rows.append({"data": name, "true groups": planted, "found": found, "silhouette": silhouette})
-    study.table("groups", "The number of groups, left to the default solve", rows)
+    study.table("groups", "The number of groups, left to the solve", rows)

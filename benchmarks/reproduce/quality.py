@@ -16,7 +16,7 @@ _RIVALS: dict[str, dict[str, Any]] = {
     "LSA": {"measure": "lsa", "dimensions": 100},
     "TF-IDF LSA": {"measure": "lsa", "dimensions": 100, "weighting": "tfidf"},
     "round 2, TF-IDF": _ROUND_2,
-    "limit": {},
+    "limit": {"measure": "generalized"},
 }
 _ACM = {"author": "paper_author", "subject": "paper_subject", "term": "paper_term"}
 
@@ -41,8 +41,13 @@ def networks(study: Study) -> None:
         labels, *tables = frames
         relations = {mode: table.rename({"setting": mode}) for mode, table in zip(_ACM, tables, strict=True)}
         columns = {"setting": {mode: mode for mode in _ACM}}
-        rows.append({"data": "acm, three relations, limit"} | _means(study, relations, labels, **columns))
-        rows.append({"data": "acm, terms alone, limit"} | _means(study, tables[-1], labels))
+        rows.append(
+            {"data": "acm, three relations, limit"}
+            | _means(study, relations, labels, measure="generalized", **columns)
+        )
+        rows.append(
+            {"data": "acm, terms alone, limit"} | _means(study, tables[-1], labels, measure="generalized")
+        )
     for folder in ("football", "polblogs"):
         if frames := study.read(folder, "links", "labels"):
             links, labels = frames
