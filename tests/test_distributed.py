@@ -127,21 +127,18 @@ def test_parts_and_undefined_entities_match_with_more_settings_than_objects(clie
     assert_same(result, relstore.solve(ties, measure="generalized"))
 
 
-def test_crowded_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
+def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
     in_blocks(4, 20_000)
-    monkeypatch.setattr("relstore.distributed.correlations.MOST_GATHERED", 12_000)
-    # In float32 the two solves round apart, and one entity that changes crowd shifts all the later crowds.
-    monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", np.inf)
+    monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
     _, ties = simulated(4500, 60, 0.5, 0.05)
-    ours, theirs = (
-        relstore.solve(ties, scheduler=client, measure="generalized"),
-        relstore.solve(ties, measure="generalized"),
-    )
+    ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
+    before = ours.similar(7)
+    assert_frame_equal(before, ours.neighbors().filter(id=7))
     for mode in ours.modes:
         assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
         mine, other = ours.neighbors(mode), theirs.neighbors(mode)
-        np.testing.assert_allclose(mine["similarity"], other["similarity"], atol=1.1e-3)
-        assert (mine["neighbor"] == other["neighbor"]).mean() > 0.9
+        np.testing.assert_allclose(mine["similarity"], other["similarity"], atol=1e-4)
+        assert (mine["neighbor"] == other["neighbor"]).mean() > 0.97
 
 
 def test_a_stored_table_lands_in_the_same_views(cluster, in_blocks, store, cli):

@@ -1,6 +1,5 @@
 """Each way of searching, against sorting whole rows of similarities."""
 
-import literal
 import numpy as np
 import polars as pl
 import pytest
@@ -55,10 +54,10 @@ def test_exact_searches_find_the_nearest(size, width, parts):
         vectors[7] = 0
         components = np.where(np.arange(size) < 300, np.arange(size) // 6 + 1, 0)
     space = Vectors(vectors, components)
-    neighbors = search.find_neighbors(space, 10, None, 0)
+    neighbors = search.find_neighbors(space, 10, 0)
     queries = space.members[:400]
     assert neighbors.recall == 1
-    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=2e-6)
+    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=1e-5)
     assert not (neighbors.found.entities == np.arange(size)[:, None]).any()
 
 
@@ -88,27 +87,31 @@ def test_indexes_reach_their_recall_and_report_it(options, monkeypatch):
     assert recall >= 0.95 and neighbors.recall == pytest.approx(recall, abs=0.02)
 
 
-def test_in_the_limit_ties_go_by_pearson():
-    matrix = literal.planted(2, 120, 200, 0.7, 0.2)[0]
-    result = relstore.solve(literal.long(matrix), measure="generalized")
-    keys = np.round(result.matrix(), 3) * 1e4 + np.corrcoef(matrix)
-    np.fill_diagonal(keys, -np.inf)
-    found = result.neighbors()["neighbor"].to_numpy().reshape(120, 10)
-    assert_allclose(np.take_along_axis(keys, found, 1), -np.sort(-keys, axis=1)[:, :10], atol=1e-5)
-    assert result.similar(0, top=30)["neighbor"].head(10).to_list() == found[0].tolist()
+@pytest.mark.parametrize("size", [120, 5000])
+def test_equal_similarities_go_by_id_whatever_the_rounding(size):
+    camps = np.arange(size) % 2
+    noise = np.random.default_rng(0).normal(0, 1e-7, (size, 3))
+    found = search.find_neighbors(Vectors((np.eye(3)[camps] + noise).astype(np.float32)), 4, 0).found
+    assert found.entities[[0, 3, -1]].tolist() == [[2, 4, 6, 8], [1, 5, 7, 9], [1, 3, 5, 7]]
+    assert (found.similarities == 1).all()
 
 
-def test_large_camps_get_neighbours_that_share_ties():
-    frame = sparse_table(9000, 3000, groups=2)
-    result = relstore.solve(frame, measure="generalized")
-    space, found = result.run.spaces["object"], result.run.neighbors("object").found
-    queries = np.arange(0, 9000, 20)
-    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=1.01e-3)
-    pearson = relstore.solve(frame, measure="pearson", clusters=1).run.spaces["object"]
-    ours = pearson.pairs(np.repeat(queries, 10), found.entities[queries].ravel()).reshape(-1, 10)
-    same_step = np.diff(np.rint(found.similarities[queries] * 1000), axis=1) == 0
-    assert (np.diff(ours, axis=1)[same_step] <= 1e-5).all()
-    assert ours[:, 0].mean() > 3 * pearson.pairs(queries, (queries + 2) % 9000).mean()
+@pytest.mark.parametrize("options", [{"measure": "generalized"}, {"measure": "lsa", "dimensions": 30}])
+def test_similar_gives_one_list_however_it_is_asked(options, store, monkeypatch):
+    monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
+    monkeypatch.setattr(search, "_SCAN_WORK", 0)
+    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
+    ties = sparse_table(3000, 600, groups=2)
+    result = relstore.solve(ties, clusters=2, **options)
+    before = [result.similar(id) for id in (0, 1, 2999)]
+    everyone = result.neighbors()
+    assert everyone.select((pl.col("similarity").diff().over("id") <= 0).all()).item()
+    store.ingest(ties, name="ties")
+    store.solve(clusters=2, **options)
+    stored = store.result()
+    for id, first in zip((0, 1, 2999), before, strict=True):
+        assert first.equals(result.similar(id)) and first.equals(everyone.filter(id=id))
+        assert stored.similar(id)["neighbor"].cast(pl.Int64).to_list() == first["neighbor"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -138,9 +141,9 @@ def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
     monkeypatch.setattr(
         search, "_index", lambda space, *rest: searched.append(len(space)) or index(space, *rest)
     )
-    found, queries = search.find_neighbors(space, 10, None, 0).found, space.members
+    found, queries = search.find_neighbors(space, 10, 0).found, space.members
     assert max(searched) < 0.8 * len(space)
-    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
+    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=1e-5)
     claimed = space.pairs(np.repeat(queries, 10), found.entities[queries].ravel())
-    assert_allclose(claimed, found.similarities[queries].ravel(), atol=5e-6)
+    assert_allclose(claimed, found.similarities[queries].ravel(), atol=1e-5)
     assert all(len({query, *found.entities[query]}) == 11 for query in queries)

@@ -13,8 +13,7 @@ from relstore._util.progress import Progress
 from relstore.distributed import sources
 from relstore.distributed.census import read_blocks
 from relstore.distributed.cluster import Cluster, connected
-from relstore.distributed.correlations import remote_neighbors
-from relstore.distributed.remote_ties import RemoteRelation, dask_shards, remote_network
+from relstore.distributed.remote_ties import dask_shards, remote_network
 from relstore.distributed.sources import Origin
 from relstore.errors import InputError
 from relstore.ingest.tidy.layout_keywords import layout_of
@@ -27,10 +26,7 @@ from relstore.runs.run import solve_run
 if TYPE_CHECKING:
     from relstore.api.solving import Request
 
-_NOTE = (
-    "Solved on Dask. The run keeps no ties, so it cannot explain, and neighbours that it did not store "
-    "go by similarity alone."
-)
+_NOTE = "Solved on Dask. The run keeps no ties, so it cannot explain."
 
 
 def solve_data(name: str, data: object, request: Request, progress: Progress) -> Result:
@@ -54,10 +50,6 @@ def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: P
     }
     ties = remote_network(origin.name, modes, blocks, options.weighting)
     run = solve_run(ties, modes, None, options, progress, dask_shards)
-    assert isinstance(ties.as_weighted, RemoteRelation)
-    if options.is_limit:
-        for mode in modes:
-            run.known_neighbors[mode] = remote_neighbors(run, ties.as_weighted, mode, progress)
     layouts = {origin.name: origin.ingested or origin.layout}
     notes = (*origin.notes, *census.notes(), _NOTE)
     result = Result(Inputs(ties, ids, None, layouts, (origin.name,), notes), run)

@@ -46,7 +46,7 @@ def kd_tree(vectors: Array, count: int, exact: bool) -> Index:
         others = entities != queries[:, None]
         others[others.all(axis=1), -1] = False  # the query was crowded out by its copies
         similarities = (1 - distances[others] ** 2 / 2).astype(np.float32)
-        return Found(entities[others].reshape(-1, wanted), similarities.reshape(-1, wanted))
+        return Found.best(entities[others].reshape(-1, wanted), similarities.reshape(-1, wanted), wanted)
 
     slacks = (0,) if exact else (1.25, 1, 0.8, 0.6, 0.4, 0.2, 0)
     return Index([partial(search, slack) for slack in slacks], order[tree.indices], exact)

@@ -13,6 +13,8 @@ from relstore._util.threads import in_threads
 from relstore.similarity.spaces.space import Space
 from relstore.similarity.spaces.vectors import Vectors
 
+# Lists give similarities to five decimals, well clear of float32's rounding. Equal ones go by id.
+STEPS = 100_000
 _TILE = (256, 2048)  # queries by candidates: 2 MB of similarities, which stay in a core's cache
 _GROUP = 32
 
@@ -29,15 +31,12 @@ class Found:
         return cls(np.full((queries, count), -1, np.int32), np.full((queries, count), -np.inf, np.float32))
 
     @classmethod
-    def best(cls, entities: Array, similarities: Array, count: int, keys: Array | None = None) -> Found:
-        """The `count` best candidates in each row, by `keys` if given. Equal ones go in order of their ids."""
-        order = np.lexsort((entities, -(similarities if keys is None else keys)), axis=1)[:, :count]
-        return cls.ranked(np.take_along_axis(entities, order, 1), np.take_along_axis(similarities, order, 1))
-
-    @classmethod
-    def ranked(cls, entities: Array, similarities: Array) -> Found:
-        entities = np.where(similarities > -np.inf, entities, -1)
-        return cls(entities.astype(np.int32, copy=False), similarities.astype(np.float32, copy=False))
+    def best(cls, entities: Array, similarities: Array, count: int) -> Found:
+        """The `count` best candidates in each row. Equal ones go in order of their ids."""
+        similarities = (np.rint(similarities * STEPS) / STEPS).astype(np.float32, copy=False)
+        order = np.lexsort((entities, -similarities), axis=1)[:, :count]
+        entities, similarities = (np.take_along_axis(a, order, 1) for a in (entities, similarities))
+        return cls(np.where(similarities > -np.inf, entities, -1).astype(np.int32), similarities)
 
     def rows(self, rows: Array | slice, count: int | None = None) -> Found:
         return Found(self.entities[rows, :count], self.similarities[rows, :count])
@@ -70,7 +69,11 @@ def best_columns(scores: Array, count: int) -> Array:
 
 def best_of(candidates: Array, scores: Array, count: int) -> Found:
     """`candidates` names the columns of `scores`, for all rows or for each."""
-    chosen, candidates = best_columns(scores, count), np.broadcast_to(candidates, scores.shape)
+    candidates = np.broadcast_to(candidates, scores.shape)
+    if scores.shape[1] <= count:
+        return Found.best(candidates, scores, count)
+    keys = np.rint(np.maximum(scores, -2) * -STEPS).astype(np.int64) << 32 | candidates.astype(np.uint32)
+    chosen = np.argpartition(keys, count, axis=1)[:, :count]
     return Found.best(np.take_along_axis(candidates, chosen, 1), np.take_along_axis(scores, chosen, 1), count)
 
 
@@ -107,14 +110,17 @@ def scan(
     space: Space, queries: Array, count: int, progress: Progress = silent, eligible: Array | None = None
 ) -> Found:
     """Compare each query with everyone."""
-    unrestricted = space.parts is None and eligible is None and space.defined.all()
-    if unrestricted and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
-        return in_batches(_tiled(space.vectors, count), queries, count, _TILE[0], progress)
 
     def find(batch: Array) -> Found:
         return best_of(np.arange(len(space)), allowed_scores(space, batch, eligible=eligible), count)
 
     size = max(BATCH_CELLS // len(space), min(64, 32 * BATCH_CELLS // len(space)))
+    unrestricted = space.parts is None and eligible is None and space.defined.all()
+    if unrestricted and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
+        found = in_batches(_tiled(space.vectors, count + 1), queries, count + 1, _TILE[0], progress)
+        tied = found.similarities[:, -1] == found.similarities[:, -2]  # for the last place
+        found.put(tied, in_batches(find, queries[tied], count, size, silent))
+        return found.rows(slice(None), count)
     return in_batches(find, queries, count, size, progress)
 
 

@@ -11,15 +11,14 @@ from relstore._util.arrays import Array, sample_rows
 from relstore._util.memory import require_memory
 from relstore._util.progress import Progress, silent
 from relstore._util.threads import single_threaded_blas
-from relstore.neighbors import camps, copies, indexes
-from relstore.neighbors.scan import Found, allowed_scores, in_batches, rescored, scan
+from relstore.neighbors import copies, indexes
+from relstore.neighbors.scan import STEPS, Found, allowed_scores, in_batches, rescored, scan
 from relstore.similarity.spaces.space import Space
 from relstore.similarity.spaces.vectors import Vectors
 
 RECALL = 0.95
 _AIM = 0.97  # on the sample that tunes the index, so that a fresh sample still shows RECALL
 _SAMPLE = 512
-_EQUAL_WITHIN = 2e-6  # rounding in float32
 _TREE_UP_TO_RANK = 12
 _EXACT_TREE_UP_TO = 200_000
 # Pairs × (numbers per entity + overhead) that an exact scan gets through in a second or two.
@@ -37,10 +36,8 @@ class Neighbors:
 
 
 @single_threaded_blas()
-def find_neighbors(
-    space: Space, top: int, tie_break: camps.TieBreak | None, seed: int, progress: Progress = silent
-) -> Neighbors:
-    """The `top` neighbours of everyone. With `tie_break`, similarities that agree to three decimals tie."""
+def find_neighbors(space: Space, top: int, seed: int, progress: Progress = silent) -> Neighbors:
+    """The `top` neighbours of everyone."""
     top = min(top, max(len(space.members) - 1, 0))
     require_memory(
         64.0 * len(space) * top, f"Keeping {top:,} neighbours of each entity", "Pass a smaller --top."
@@ -48,28 +45,15 @@ def find_neighbors(
     found = Found.empty(len(space), top)
     if top == 0:
         return Neighbors(found, 1.0)
-    queries = space.members
-    if tie_break is None:
-        queries, best, recall = _search(space, queries, top, seed, progress)
-    elif len(queries) <= camps.ALL_CANDIDATES_UP_TO:
-        best, recall = camps.among_all(space, tie_break, queries, top), 1.0
-    else:
-        assert isinstance(space, Vectors)
-        queries = camps.settle_crowds(space, tie_break, found, progress)
-        queries, candidates, recall = _search(space, queries, top + camps.SPARE, seed, progress)
-        best = camps.reordered(tie_break, queries, candidates, top)
+    queries, best, recall = _search(space, space.members, top, seed, progress)
     found.put(queries, best)
     return Neighbors(found, recall)
 
 
-def neighbors_of(
-    space: Space, queries: Array, top: int, tie_break: camps.TieBreak | None, eligible: Array | None = None
-) -> Found:
+def neighbors_of(space: Space, queries: Array, top: int, eligible: Array | None = None) -> Found:
     """The exact neighbours of a few entities."""
     top = min(top, len(space))
-    if tie_break is None or top == 0:
-        return scan(space, queries, top, eligible=eligible) if top else Found.empty(len(queries), 0)
-    return camps.among_all(space, tie_break, queries, top, eligible)
+    return scan(space, queries, top, eligible=eligible) if top else Found.empty(len(queries), 0)
 
 
 def _search(
@@ -111,7 +95,7 @@ def _search_once_each(
 def _index(space: Space, queries: int, count: int, seed: int, progress: Progress) -> indexes.Index | None:
     """None where a scan is affordable."""
     pairs, width = queries * len(space), space.cells_per_entity
-    if isinstance(space, Vectors) and width <= _TREE_UP_TO_RANK and pairs > 2e7 * width:
+    if isinstance(space, Vectors) and width <= _TREE_UP_TO_RANK and len(space) > _ALWAYS_SCANNED:
         return indexes.kd_tree(space.vectors, count, queries <= _EXACT_TREE_UP_TO or width <= 3)
     per_pair = width + 30 if isinstance(space, Vectors) else 10 * width + 500
     affordable = pairs * per_pair <= _SCAN_WORK or len(space) <= _ALWAYS_SCANNED or count > len(space) // 100
@@ -147,7 +131,7 @@ def _recall(found: Found, truth: Found) -> float:
     last = np.where(real, truth.similarities[:, :10], np.inf).min(axis=1, keepdims=True)
     # Where fewer than ten share anything with a query, an index rightly has no more to offer.
     real &= truth.similarities[:, :10] > 0
-    hits = (found.similarities[:, :10] >= last - _EQUAL_WITHIN) & real
+    hits = (found.similarities[:, :10] >= last - 1.5 / STEPS) & real
     return float(hits.sum() / real.sum()) if real.any() else 1.0
 
 

@@ -58,5 +58,5 @@ def neighbor_column(result: Result, mode: str | None, top: int | None) -> pl.Ser
     if top <= run.options.top:
         found = run.neighbors(mode).found.rows(slice(None), top)
     else:
-        found = find_neighbors(run.spaces[mode], top, run.tie_break(mode), run.options.seed).found
+        found = find_neighbors(run.spaces[mode], top, run.options.seed).found
     return frames.neighbor_lists(found, run.spaces[mode].defined, result.ids(mode))[0]

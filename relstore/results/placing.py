@@ -25,7 +25,6 @@ from relstore.network.numbering import Ids, number_ids
 from relstore.network.weighting import weighting_of
 from relstore.results import frames
 from relstore.runs.run import Run
-from relstore.similarity.measures.direct import Pearson
 from relstore.similarity.measures.smoothing import project
 from relstore.similarity.spaces.hybrid import Hybrid
 from relstore.similarity.spaces.space import Space
@@ -47,11 +46,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     old = len(run.spaces[mode])
     defined = space.defined[old:]
     queries, top = old + np.flatnonzero(defined), min(run.options.top, old)
-    tie_break = run.tie_break(mode)
-    if tie_break:
-        added = Pearson().place(run.network, run.fit, mode, rows)
-        tie_break = replace(tie_break, pearson=tie_break.pearson.extended(added))
-    near = neighbors_of(space, queries, top + 1, tie_break, space.defined & (np.arange(len(space)) < old))
+    near = neighbors_of(space, queries, top + 1, space.defined & (np.arange(len(space)) < old))
     kept = np.argsort(near.entities == known[defined, None], axis=1, kind="stable")[:, :top]
     entities = np.take_along_axis(near.entities, kept, 1)
     found = Found.empty(len(ids), top)

@@ -14,7 +14,6 @@ from relstore._util.arrays import BATCH_CELLS, Array, chunks
 from relstore._util.memory import require_memory
 from relstore._util.messages import a_few, did_you_mean
 from relstore.errors import InputError, OptionError
-from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs
 from relstore.network.numbering import Ids
 from relstore.options.declaration import Whole
@@ -84,11 +83,7 @@ class Result:
         """One entity's neighbours, however many were kept with the run."""
         mode, top = self.mode_name(mode), Whole(1).checked("top", top)
         row = np.array([self.row_of(id, mode)])
-        space, known = self.run.spaces[mode], self.run.known_neighbors.get(mode)
-        if known and top <= self.options.top:
-            found = known.found.rows(row, top)
-        else:
-            found = neighbors_of(space, row[space.defined[row]], top, self.run.tie_break(mode))
+        found = self.run.neighbors_of(mode, row, top)
         return frames.neighbor_frame(found, self.ids(mode).gather(row), self.ids(mode))
 
     def clusters(self, mode: str | None = None) -> pl.DataFrame:

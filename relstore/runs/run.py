@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress, silent
 from relstore.clusters.grouping import Clustering, group_modes
 from relstore.clusters.method import Shape, method_named
 from relstore.clusters.quality import Quality, assess
 from relstore.errors import OptionError
-from relstore.neighbors.camps import TieBreak, rarest_tie
-from relstore.neighbors.search import Neighbors, find_neighbors
+from relstore.neighbors.scan import Found
+from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
 from relstore.network.network import Links, Network
 from relstore.network.relation import Relation
 from relstore.network.weighting import weighted
@@ -25,7 +23,6 @@ from relstore.similarity.measures.linked import linked_space, smooth_content, wi
 from relstore.similarity.measures.measure import Fit, Measure, measure_named
 from relstore.similarity.measures.smoothing import Smoothed
 from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
-from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.space import Space
 
 
@@ -78,23 +75,18 @@ class Run:
         )
         return {**self.contents, mode: linked}
 
-    def tie_break(self, mode: str) -> TieBreak | None:
-        if not self.options.is_limit or self.is_linked(mode) or not self.network.holds_ties:
-            return None
-        rows = self.network.rows_of(mode)
-        popularity = [r.margin(r.other(mode)).ties for r in self.network.touching(mode)]
-        return TieBreak(
-            Rows.pearson(rows, self.network.margin(mode)),
-            lambda: rarest_tie(rows, np.concatenate(popularity)),
-        )
-
     def neighbors(self, mode: str, progress: Progress = silent) -> Neighbors:
         if mode not in self.known_neighbors:
-            found = find_neighbors(
-                self.spaces[mode], self.options.top, self.tie_break(mode), self.options.seed, progress
-            )
+            found = find_neighbors(self.spaces[mode], self.options.top, self.options.seed, progress)
             self.known_neighbors[mode] = found
         return self.known_neighbors[mode]
+
+    def neighbors_of(self, mode: str, rows: Array, top: int) -> Found:
+        """The kept lists where they are long enough, so that every way of asking gives the same one."""
+        if top <= self.options.top:
+            return self.neighbors(mode).found.rows(rows, top)
+        space = self.spaces[mode]
+        return neighbors_of(space, rows[space.defined[rows]], top)
 
     def map(self, mode: str) -> Array:
         if mode not in self.known_maps:
