@@ -37,8 +37,8 @@ def test_the_summary_says_what_was_solved_and_its_query_runs(solved, cli):
     assert solved.stdout == ""
     for fact in (
         "18 objects, 14 settings, 89 ties",
-        "rounds, with rank 3",
-        "2 clusters (9, 9)",
+        "the limit, reached in",
+        "18 objects fall into 2 groups of 9 each.",
         "--rounds 2",
     ):
         assert fact in solved.stderr

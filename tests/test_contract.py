@@ -116,7 +116,7 @@ def test_a_saved_result_comes_back_whole(options, store):
             assert_frame_equal(view, frame.cast(view.schema), check_row_order=False, abs_tol=1e-5)
     assert_frame_equal(store.query("from blocks").drop("run"), result.blocks())
     assert_frame_equal(loaded.explain(0, 1), result.explain(0, 1), abs_tol=1e-5)
-    assert loaded.summary()[1:] == result.summary()[1:]
+    assert repr(loaded).replace(repr(loaded.name), repr(result.name)) == repr(result)
 
 
 @every_case

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_IRREGULAR_PLURALS = {"person": "people", "woman": "women", "man": "men", "child": "children"}
 
 
 def printable(text: str) -> str:
@@ -15,11 +16,24 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
 
 
+def plural(noun: str) -> str:
+    """Of a mode's name, which users choose. One that ends in a single s is taken to be plural already."""
+    if noun.lower() in _IRREGULAR_PLURALS:
+        return noun[0] + _IRREGULAR_PLURALS[noun.lower()][1:]
+    if re.search("[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    if re.search("(ss|sh|ch|x)$", noun):
+        return noun + "es"
+    return noun if noun.endswith("s") or noun.lower() in _IRREGULAR_PLURALS.values() else noun + "s"
+
+
 def counted(count: int, noun: str) -> str:
-    plural = (
-        noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + ("" if noun.endswith("s") else "s")
-    )
-    return f"{count:,} {noun if count == 1 else plural}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def in_words(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def a_few(names: Sequence[object], most: int = 5, total: int | None = None) -> str:

@@ -53,10 +53,12 @@ def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
       relstore solve words --links cites --hybrid smooth --rounds 2 --clusters 7
       relstore solve /data/purchases/ --scheduler tcp://127.0.0.1:8786
     """
+    from relstore.results.summary import Alert
+
     logging.getLogger("distributed.client").disabled = True  # it logs a lost scheduler with a traceback
     result = relstore.open(db).solve(*tables, progress=ProgressLine(), **options)
     for line in result.summary():
-        note(line, always="not converged" in line)
+        note(line, always=isinstance(line, Alert))
     note(f"Try: {_query_to_try(result, db)}")
 
 
@@ -89,12 +91,12 @@ def cluster(run: str | None, db: str | None, **options: Any) -> None:
     Example:
       relstore cluster --clusters 3 --method ward
     """
-    from relstore.results.summary import groups
+    from relstore.results.summary import findings
 
     ProgressLine()("Clustering", None)
     result = open_for_run(db, run).cluster(run, **options)
     for mode in result.modes:
-        for line in groups(result.run, mode):
+        for line in findings(result, mode):
             note(line)
     if not result.run.ties.holds_ties and not result.blocks()["mean_value"].count():
         note("The run keeps no ties, so the view blocks has no means for the new clusters.")

@@ -177,7 +177,7 @@ class Result:
         return evaluation.evaluate(self.ids_of(mode), self.run, self.mode_name(mode), labels)
 
     def summary(self) -> list[str]:
-        return summary.summarize(self.inputs, self.run, self.name, self.stale)
+        return summary.summarize(self)
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())

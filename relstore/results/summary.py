@@ -1,23 +1,34 @@
-"""A run in a few lines."""
+"""A run in a few lines, for the terminal and the report: what was found, what calls for care, and the method.
+
+Only `cautions` and a verdict against the groups may read as a warning. A right result has neither.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from relstore._util.messages import a_few, counted, printable
+from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.clusters.quality import doubt
 from relstore.errors import TiesNotKeptError
 from relstore.neighbors.search import RECALL
-from relstore.network.build import Inputs
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import link_agreement
 
-_FEW_CAMPS = 3  # a limit of this rank or less
+if TYPE_CHECKING:
+    from relstore.results.result import Result
+
+_LISTED_SIZES = 6  # more than these are given as a range, which is quicker to read
+_USEFUL_LINKS = 0.1  # the share by which linked pairs must be more alike than random ones
 _NAMES = {"pearson": "Pearson correlation", "jaccard": "Jaccard similarity", "lsa": "LSA similarity"}
+
+
+class Alert(str):
+    """A line that says that the numbers may be wrong. It is shown even to those who asked for quiet."""
 
 
 def measure_name(options: Options) -> str:
@@ -25,45 +36,134 @@ def measure_name(options: Options) -> str:
     return f"{name} with links ({options.hybrid})" if options.hybrid else name
 
 
-def summarize(inputs: Inputs, run: Run, name: str, stale: bool) -> list[str]:
+def summarize(result: Result) -> list[str]:
+    found = [line for mode in result.modes for line in findings(result, mode)]
+    lines = [*found, *cautions(result), *data_lines(result), *method_lines(result)]
+    return [type(line)(printable(line)) for line in lines]
+
+
+def findings(result: Result, mode: str) -> Iterator[str]:
+    yield headline(result, mode) + _sizes(result.run, mode) + "."
+    yield from verdicts(result, mode)
+
+
+def headline(result: Result, mode: str) -> str:
+    """As in "101 senators fall into 2 groups"."""
+    sizes = result.run.quality(mode).sizes
+    if not len(sizes):
+        return f"No {mode} can be compared with another"
+    members, ending = int(sizes.sum()), "s" if sizes.sum() == 1 else ""
+    verb = f"form{ending}" if len(sizes) == 1 else "fall into"
+    return f"{counted(members, mode)} {verb} {counted(len(sizes), 'group')}"
+
+
+def _sizes(run: Run, mode: str) -> str:
+    sizes = sorted(run.quality(mode).sizes, reverse=True)
+    if len(sizes) < 2:
+        return ""
+    if sizes[0] == sizes[-1]:
+        return f" of {sizes[0]:,} each"
+    if len(sizes) > _LISTED_SIZES:
+        return f", of {sizes[-1]:,} to {sizes[0]:,} members"
+    return ", of " + in_words([f"{size:,}" for size in sizes])
+
+
+def verdicts(result: Result, mode: str) -> Iterator[str]:
+    """How far to trust one mode's groups. The report shows these lines under its headline."""
+    run = result.run
+    clustering, quality = run.clusterings[mode], run.quality(mode)
+    if not clustering.count:
+        return
+    if clustering.asked and clustering.count < clustering.asked:
+        yield f"The {plural(mode)} have only {clustering.count} distinct groups, not the {clustering.asked} asked for."
+    try:
+        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode), run.options.is_limit)
+    except TiesNotKeptError:
+        why = f"The run keeps no ties, so these new groups of {plural(mode)} were not checked against noise."
+    if why:
+        yield why
+
+
+def cautions(result: Result) -> Iterator[str]:
+    """What the reader has to act on."""
+    run, fit = result.run, result.run.fit
+    if result.stale:
+        yield "Stale: a table has changed since this run was solved."
+    if run.options.is_limit and not fit.converged:
+        if fit.error is None:
+            why = f"The limit needs more than {fit.rank} dimensions. Try --rounds 2."
+        else:
+            why = (
+                f"After {counted(fit.rounds or 0, 'round')} they may be off by {fit.error:.2g} or more. "
+                "Allow more with --max-rounds, or ask for a fixed --rounds."
+            )
+        yield Alert(f"The similarities have not converged. {why}")
+    elif run.options.is_limit and not fit.exact:
+        yield "With this many disconnected parts the limit is not unique, and values across parts depend on --seed."
+    for mode, neighbors in run.known_neighbors.items():
+        if neighbors.recall < RECALL:
+            yield f"The index found only {neighbors.recall:.1%} of the {plural(mode)}' exact neighbours."
+
+
+def data_lines(result: Result) -> Iterator[str]:
+    """What was read, and what of it could not be compared."""
+    run, inputs = result.run, result.inputs
     sizes = ", ".join(counted(len(ids), mode) for mode, ids in inputs.ids.items())
-    ties = sum(int(relation.margin(relation.row_mode).ties.sum()) for relation in run.network.relations)
-    tied = counted(ties // (3 - len(run.modes)), "link") if run.network.one_mode else counted(ties, "tie")
-    lines = [f"Run {name!r}: {sizes}, {tied}.", *_solving(run), *inputs.notes, *_links(run)]
+    yield f"Run {result.name!r}: {sizes}, {ties_counted(run)}."
+    yield from inputs.notes
     for mode in run.modes:
-        lines += groups(run, mode)
-    for mode in run.modes:
-        lines += _undefined(inputs, run, mode)
-    lines += _cautions(run)
-    if stale:
-        lines.append("Stale: a table has changed since this run was solved.")
-    return [printable(line) for line in lines]
+        yield from _undefined(result, mode)
+    space = run.spaces[run.modes[0]]
+    if space.parts is not None:
+        count = len(np.unique(space.parts[space.defined]))
+        yield f"The ties fall into {count:,} disconnected parts. Similarities across parts are at most 0."
 
 
-def _solving(run: Run) -> Iterator[str]:
+def ties_counted(run: Run) -> str:
+    cells = sum(int(relation.margin(relation.row_mode).ties.sum()) for relation in run.network.relations)
+    if not run.network.one_mode:
+        return counted(cells, "tie")
+    undirected = len(run.modes) == 1  # then each link fills two cells
+    return counted(cells // 2 if undirected else cells, "link")
+
+
+def _undefined(result: Result, mode: str) -> Iterator[str]:
+    if result.run.spaces[mode].defined.all():
+        return
+    why = reasons(result.run, mode)
+    for reason in why.drop_nulls().unique(maintain_order=True):
+        ids = result.ids_of(mode).text.filter(why == reason)
+        examples = a_few(ids.head(3).to_list(), 3, len(ids))
+        yield f"In no group: {counted(len(ids), mode)} ({reason}): {examples}."
+
+
+def method_lines(result: Result) -> Iterator[str]:
+    """How it was worked out."""
+    run = result.run
+    methods = in_words(list(dict.fromkeys(clustering.method for clustering in run.clusterings.values())))
+    yield f"Method: {_similarity(run)}; groups by {methods}."
+    yield from _links(run)
+    for mode, neighbors in run.known_neighbors.items():
+        if RECALL <= neighbors.recall < 1:
+            found = f"which finds {neighbors.recall:.1%} of the exact ones"
+            yield f"Neighbours of {plural(mode)} come from an index, {found}."
+    if run.options.is_limit and run.fit.converged:
+        yield "The limit shows the main camps. To see who is closest within a camp, solve with --rounds 2."
+
+
+def _similarity(run: Run) -> str:
     fit, options = run.fit, run.options
-    name = measure_name(options)
-    name = (
-        name[0].upper()
-        + name[1:]
-        + ("" if options.weighting == "none" else f", {options.weighting} weighting")
-    )
+    parts = [measure_name(options)]
+    if options.weighting != "none":
+        parts.append(f"{options.weighting} weighting")
     if options.is_limit:
         rounds = counted(fit.rounds or 0, "round")
-        if fit.converged:
-            yield f"{name}: the limit, reached in {rounds}, with rank {fit.rank}."
-        elif fit.error is None:
-            yield f"{name}: not converged. The limit needs more than {fit.rank} dimensions. Try --rounds 2."
-        else:
-            yield (
-                f"{name}: not converged after {rounds}, with rank {fit.rank}. Similarities may be off by "
-                f"{fit.error:.2g} or more. Allow more with --max-rounds, or ask for a fixed --rounds."
-            )
+        parts.append(f"the limit, reached in {rounds}" if fit.converged else f"stopped after {rounds}")
     elif options.rounds:
-        cut = f"in {fit.rank} dimensions, up to about {fit.error:.2g} from the exact round"
-        yield f"{name}: round {options.rounds}, {f'exact, with rank {fit.rank}' if fit.exact else cut}."
-    else:
-        yield f"{name}, in {counted(fit.rank, 'dimension')}." if fit.rank else f"{name}."
+        parts.append(f"round {options.rounds}" + ("" if fit.exact else f" in {fit.rank} dimensions"))
+    elif fit.rank:
+        parts.append(f"in {counted(fit.rank, 'dimension')}")
+    return ", ".join(parts)
 
 
 def _links(run: Run) -> Iterator[str]:
@@ -75,57 +175,10 @@ def _links(run: Run) -> Iterator[str]:
     count = counted(matrix.nnz if run.links.directed else matrix.nnz // 2, "link")
     yield f"Links: {count}, covering {linked.sum():,} of {counted(len(linked), mode)} ({linked.mean():.0%})."
     if agreement := link_agreement(run.contents[mode], run.links):
-        verdict = (
-            ""
-            if agreement[0] > agreement[1] + 0.1 * abs(agreement[1])
-            else " These links are unlikely to help."
-        )
-        means = f"{agreement[0]:.3f} for linked pairs, {agreement[1]:.3f} for random pairs"
-        yield f"Mean content similarity: {means}.{verdict}"
+        of_linked, of_random = agreement
+        useful = of_linked > of_random + _USEFUL_LINKS * abs(of_random)
+        means = f"{of_linked:.3f} for linked pairs, {of_random:.3f} for random pairs"
+        yield f"Mean content similarity: {means}." + ("" if useful else " These links are unlikely to help.")
     if run.smoothed:
         chosen = "" if run.options.hops is not None else ", chosen from the data"
         yield f"Smoothed over {counted(run.smoothed.hops, 'hop')}{chosen}."
-
-
-def groups(run: Run, mode: str) -> Iterator[str]:
-    clustering, quality = run.clusterings[mode], run.quality(mode)
-    if not clustering.count:
-        return
-    sizes = ", ".join(f"{size:,}" for size in quality.sizes[:8]) + (", …" if clustering.count > 8 else "")
-    fit = f", silhouette {quality.silhouette:.2f}" if quality.silhouette is not None else ""
-    yield f"Mode {mode}: {counted(clustering.count, 'cluster')} ({sizes}) by {clustering.method}{fit}."
-    if clustering.asked and clustering.count < clustering.asked:
-        yield f"Mode {mode} has only {clustering.count} distinct groups, not the {clustering.asked} asked for."
-    try:
-        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode), run.options.is_limit)
-    except TiesNotKeptError:
-        yield f"The run keeps no ties, so these new clusters of mode {mode} were not checked against noise."
-        return
-    if why:
-        yield why
-
-
-def _undefined(inputs: Inputs, run: Run, mode: str) -> Iterator[str]:
-    if run.spaces[mode].defined.all():
-        return
-    why = reasons(run, mode)
-    for reason in why.drop_nulls().unique(maintain_order=True):
-        ids = inputs.ids[mode].text.filter(why == reason)
-        examples = a_few(ids.head(3).to_list(), 3, len(ids))
-        yield f"Undefined for {counted(len(ids), mode)} ({reason}): {examples}."
-
-
-def _cautions(run: Run) -> Iterator[str]:
-    first = run.modes[0]
-    if (parts := run.spaces[first].parts) is not None:
-        count = len(np.unique(parts[run.spaces[first].defined]))
-        yield f"The ties fall into {count:,} disconnected parts. Similarities across parts are at most 0."
-    if run.options.is_limit and run.fit.converged and not run.fit.exact:
-        yield "With this many parts the limit is not unique, and values across parts depend on --seed."
-    for mode, neighbors in run.known_neighbors.items():
-        if neighbors.recall < 1:
-            verdict = "" if neighbors.recall >= RECALL else f", short of the usual {RECALL}"
-            yield f"Neighbours of mode {mode} come from an index, with recall {neighbors.recall:.3f}{verdict}."
-    collapsed = (run.fit.rank or 0) <= _FEW_CAMPS or (run.quality(first).silhouette or 0) > 0.7
-    if run.options.is_limit and collapsed and run.spaces[first].defined.any():
-        yield "The limit has collapsed to a few camps. For finer neighbours, solve with --rounds 2."
