@@ -1,4 +1,4 @@
 -- Stands in for profile_pairs_on.sql while every run has vectors.
-create or replace view _relstore_profile_pairs as
+create view _relstore_profile_pairs as
 select ''::varchar as run, ''::varchar as mode, ''::varchar as a, ''::varchar as b, 0::double as similarity
 where false;

@@ -1,8 +1,13 @@
--- Store format 1. Everything lives in `main`, and uses only what DuckDB 1.2 can read.
+-- Store format 2. Everything lives in `main`, and uses only what DuckDB 1.2 can read.
 -- These tables are private. The views in views.sql are the public interface.
+--
+-- An older store gains the tables and columns that it lacks, so a new column goes last and allows NULL.
+-- Rows go with their run from every table that has a `run_id` or a `mode_id`.
 
-create table _relstore_format (version integer not null);
-insert into _relstore_format values (1);
+create table _relstore_format (
+    version integer not null,
+    digest  varchar                   -- of the scripts in this folder that the store was last fitted to
+);
 
 -- The tables that relstore made. It never changes any other.
 create table _relstore_tables (
@@ -34,7 +39,9 @@ create table _relstore_runs (
     parameters varchar not null,    -- JSON: the options
     structure  varchar not null,    -- JSON: relations, links, layouts and notes
     version    varchar not null,
-    created_at timestamp not null
+    created_at timestamp not null,
+    series     varchar,
+    period     varchar
 );
 
 -- A run keeps its own copy of the ties, so it still explains, places and regroups after its table changes.
@@ -103,7 +110,17 @@ create table _relstore_profiles (
 -- A hybrid's matrix Q = cI + (1 - c)P, where P is the row-normalised links.
 create table _relstore_blends (mode_id integer, entity integer, other integer, weight float);
 
-create table _relstore_clusters (mode_id integer, entity integer, cluster integer);
+-- What is known of each entity once it is grouped. Grouping anew or assessing writes these rows again.
+create table _relstore_clusters (
+    mode_id       integer,
+    entity        integer,
+    cluster       integer,
+    silhouette    float,
+    stability     float,
+    position_low  float,
+    position_high float,
+    moved         boolean
+);
 
 create table _relstore_summaries (
     mode_id    integer,
@@ -111,7 +128,31 @@ create table _relstore_summaries (
     size       integer,
     medoid     integer,
     cohesion   double,
-    silhouette double
+    silhouette double,
+    stability  double
+);
+
+create table _relstore_counts (mode_id integer, clusters integer, score double, chosen boolean);
+
+create table _relstore_traits (
+    mode_id    integer,
+    cluster    integer,
+    rank       integer,
+    trait_mode varchar,
+    trait      varchar,             -- an id of `trait_mode`
+    share_in   double,
+    share_out  double,
+    mean_in    double,
+    mean_out   double
+);
+
+create table _relstore_significance (
+    mode_id   integer,
+    statistic varchar,
+    observed  double,
+    expected  double,
+    p_value   double,
+    draws     integer
 );
 
 create table _relstore_merges (

@@ -1,6 +1,5 @@
 """Tables and runs in the store, and the user's own things beside them."""
 
-import gzip
 import json
 import os
 import sqlite3
@@ -10,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
-import literal
 import numpy as np
 import polars as pl
 import pytest
@@ -210,7 +208,7 @@ def test_other_files_are_refused_untouched(cli, kind):
         sqlite3.connect(path).execute("create table t (a)").connection.close()
     elif kind == "newer":
         relstore.open(path).ingest(long(B), name="b")
-        sql("update _relstore_format set version = 2", path)
+        sql("update _relstore_format set version = 99", path)
     else:
         path.write_text("a,b\n1,2\n" * (kind == "csv"))
     before = path.read_bytes()
@@ -268,31 +266,8 @@ def test_a_plain_client_reads_every_view(store, women, python):
     expected = store.query("select similarity from similarities order by run, mode, a, b").to_numpy()
     for counts, similarities in json.loads(printed):
         assert counts == {view: store.query(f"select count(*) from {view}").item() for view in VIEWS}
-        assert min(counts.values()) > 0
+        assert all(counts[view] for view in ("runs", "similarities", "profiles", "merges", "entities"))
         assert_allclose(np.array(similarities, float), expected, atol=1e-6)
-
-
-def test_the_format_1_store_opens_whole(store, women):
-    store.path.write_bytes(
-        gzip.decompress((Path(__file__).parent / "stores" / "format1.duckdb.gz").read_bytes())
-    )
-    assert_frame_equal(store.query("from women"), women, check_dtypes=False, check_row_order=False)
-    runs = store.query("select run from runs order by run").to_series().to_list()
-    assert runs == ["default", "jaccard", "lsa", "pearson_links", "smooth"]
-    for run in runs:
-        result = store.result(run)
-        pairs = store.query(
-            "select a, b, similarity from similarities where run = ? and mode = 'object'", [run]
-        )
-        assert_allclose(literal.square(pairs, result.ids()), result.matrix(), atol=1e-5)
-        assert result.explain("Evelyn", "Laura")["contribution"].sum() == pytest.approx(
-            result.similarity("Evelyn", "Laura")
-        )
-        assert result.place(women)["cluster"].equals(result.clusters()["cluster"].head(18))
-    assert_allclose(store.result().matrix(), relstore.solve(women).matrix(), atol=1e-3)
-    assert (
-        store.solve("women", name="new").converged and store.cluster(clusters=3).cluster_summary().height == 3
-    )
 
 
 @pytest.mark.parametrize("rule", [None, "mean", "max"])

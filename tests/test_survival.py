@@ -7,14 +7,22 @@ import sys
 import threading
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 from literal import long, planted
+from test_migration import plain_rows, unpack_format_1
 
 import relstore
 from relstore.storage import connection
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+
+COMPARED = {
+    "runs": ["run", "parameters"],
+    "entities": ["run", "id", "x"],
+    "clusters": ["run", "id", "cluster"],
+}
 
 # Runs a command again and again in forked children, each of which gets the signal one step later: before
 # each statement that it sends to DuckDB, and then a moment into the commit and the closing checkpoint.
@@ -37,6 +45,10 @@ class Counting:
             elif left == 0:
                 threading.Timer(delay, os.kill, [os.getpid(), number]).start()
         return getattr(self.real, name)
+    def __enter__(self):
+        return self.real
+    def __exit__(self, *error):
+        self.real.close()
 
 def attempt(steps, after):
     global left, delay
@@ -96,6 +108,26 @@ def test_a_signal_at_any_point_leaves_the_old_or_the_new_store(solved, command, 
     assert all(each in (solved, finished) for each in found)
     for path in Path().glob("try-*.duckdb.wal"):
         assert relstore.open(path.with_suffix("")).solve(name="after").converged
+
+
+def test_a_kill_during_migration_leaves_the_old_or_the_new_store(store):
+    unpack_format_1(store.path)
+    long([[1, 2]]).write_parquet("new.parquet")
+    before = plain_rows(store.path, COMPARED)
+    ran = subprocess.run(
+        [sys.executable, "-c", _INTERRUPTER, "9", "7", "ingest", "new.parquet"],
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 0, ran.stderr
+    states = set()
+    for path in Path().glob("try-*.duckdb"):
+        assert plain_rows(path, COMPARED) == before
+        with duckdb.connect(path, read_only=True) as plain:
+            names = {name for (name,) in plain.execute("show tables").fetchall()}
+            (version,) = plain.execute("select version from _relstore_format").fetchone()
+        states.add((version, "significance" in names, "_relstore_traits" in names, "new" in names))
+    assert states == {(1, False, False, False), (2, True, True, True)}
 
 
 @pytest.mark.parametrize("command", ["ingest big.parquet --name ties --replace", "solve --rounds 2 big"])

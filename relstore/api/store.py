@@ -18,7 +18,7 @@ from relstore.ingest.tidy import tidy
 from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.options.layout import IngestKeywords
 from relstore.options.solve import SolveKeywords
-from relstore.storage import catalog, queries, schema, table_writing
+from relstore.storage import catalog, migration, queries, schema, table_writing
 
 # Whatever needs SciPy is imported where it is used, so that `ingest` and `query` start quickly.
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ class Store:
             if table:
                 return [f"Dropped the table {table!r}.", *table_writing.drop_table(connection, table)]
             catalog.delete_run(connection, name)
-            schema.fit_views(connection)
+            migration.fit_views(connection)
             return [f"Dropped the run {name!r}."]
 
 

@@ -159,7 +159,7 @@ def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> 
             raise StoreError(
                 f"The run {name!r} was replaced or dropped while it was being clustered. Try again."
             )
-        saving.save_clusters(connection, result.run, before[0])
+        saving.save_clusters(connection, result, before[0])
     return result
 
 

@@ -48,13 +48,9 @@ def export(store: Path, view: str, file: Path, run: str | None, mode: str | None
 
 
 def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode: str | None) -> str:
-    is_result = view.lower() in schema.VIEWS and schema.is_store(connection)
-    known = schema.names_in(connection)
-    name = (
-        view.lower()
-        if is_result
-        else catalog.table_named(connection, view, also=[v for v in schema.VIEWS if v in known])
-    )
+    results = schema.result_views(connection)
+    is_result = view.lower() in results
+    name = view.lower() if is_result else catalog.table_named(connection, view, also=results)
     columns = connection.sql(f"from {quote(name)}").columns if is_result else []
     filters: dict[str, str] = {}
     if "run" in columns and (run is not None or name != "runs"):

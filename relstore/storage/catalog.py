@@ -12,13 +12,10 @@ from relstore.errors import StoreError
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.table import Kind
 from relstore.storage.connection import Connection, scalar
-from relstore.storage.schema import PRIVATE_PREFIX, VIEWS, is_store, names_in
+from relstore.storage.schema import PRIVATE_PREFIX, is_store, names_in, result_views
 
 # A table that a user drops and makes again under the same name loses this, and is then theirs.
 OWN_MARK = "Ingested by relstore"
-CLUSTER_TABLES = ("_relstore_clusters", "_relstore_summaries", "_relstore_merges")
-_MODE_TABLES = ("_relstore_entities", "_relstore_profiles", "_relstore_blends", *CLUSTER_TABLES)
-_RUN_TABLES = ("_relstore_modes", "_relstore_ties", "_relstore_blobs", "_relstore_blocks", "_relstore_runs")
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def own_tables(connection: Connection) -> dict[str, Entry]:
 
 def user_tables(connection: Connection) -> dict[str, str]:
     """Every table and view but relstore's results, ingested or not."""
-    results = VIEWS if is_store(connection) else ()
+    results = result_views(connection)
     found = names_in(connection).items()
     return {
         key: name for key, name in sorted(found) if key not in results and not key.startswith(PRIVATE_PREFIX)
@@ -116,12 +113,19 @@ def mark_stale(connection: Connection, table: str) -> list[str]:
 
 def delete_run(connection: Connection, name: str) -> None:
     run_id = scalar(connection, "select run_id from _relstore_runs where run = ?", [name])
-    if run_id is not None:
-        modes = ", ".join(map(str, mode_ids(connection, run_id).values()))
-        deletes = [f"delete from {table} where mode_id in ({modes})" for table in _MODE_TABLES]
-        connection.execute(
-            ";".join(deletes + [f"delete from {table} where run_id = {run_id}" for table in _RUN_TABLES])
-        )
+    if run_id is None:
+        return
+    numbers = {"run_id": [run_id], "mode_id": list(mode_ids(connection, run_id).values())}
+    keyed = connection.execute(
+        """
+        select table_name, column_name from duckdb_columns() semi join duckdb_tables() using (table_oid)
+        where database_name = current_database() and schema_name = 'main' and starts_with(table_name, ?)
+            and column_name in ('run_id', 'mode_id')
+        """,
+        [PRIVATE_PREFIX],
+    ).fetchall()
+    for table, key in keyed:
+        connection.execute(f"delete from {table} where {key} in ({', '.join(map(str, numbers[key]))})")
 
 
 def mode_ids(connection: Connection, run_id: int) -> dict[str, int]:

@@ -69,6 +69,12 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int)
             connection.execute(f"insert into {table} by name select {constants}* from {rows}")
 
 
+def insert_row(connection: Connection, table: str, /, **values: Any) -> None:
+    """Columns that are left out are NULL."""
+    columns, places = ", ".join(map(quote, values)), ", ".join("?" * len(values))
+    connection.execute(f"insert into {table} ({columns}) values ({places})", list(values.values()))
+
+
 @contextmanager
 def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterator[Connection]:
     if not path.is_file():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -21,9 +22,9 @@ from relstore.similarity.spaces.hybrid import Hybrid
 from relstore.similarity.spaces.rows import Rows, Sets
 from relstore.similarity.spaces.space import Space
 from relstore.similarity.spaces.vectors import Vectors
-from relstore.storage.catalog import CLUSTER_TABLES, delete_run, mode_ids
-from relstore.storage.connection import Connection, insert, scalar
-from relstore.storage.schema import fit_views
+from relstore.storage.catalog import delete_run, mode_ids
+from relstore.storage.connection import Connection, insert, insert_row, scalar
+from relstore.storage.migration import fit_views
 from relstore.storage.table_writing import as_parquet, layout_json
 
 LINKS = -1  # the relation number of a hybrid's links
@@ -52,26 +53,25 @@ def save(connection: Connection, result: Result) -> None:
         "layouts": {name: layout_json(layout) for name, layout in inputs.layouts.items()},
         "notes": inputs.notes,
     }
-    facts = [
-        run_id,
-        result.name,
-        run.options.measure,
-        run.options.hybrid,
-        fit.rounds,
-        result.hops,
-        fit.converged,
-    ]
-    facts += [
-        fit.exact,
-        fit.error,
-        fit.rank,
-        result.stale,
-        list(inputs.tables),
-        json.dumps(run.options.as_dict()),
-    ]
-    facts += [json.dumps(structure), __version__]
-    connection.execute(
-        f"insert into _relstore_runs values ({'?, ' * len(facts)}make_timestamp(epoch_us(now())))", facts
+    insert_row(
+        connection,
+        "_relstore_runs",
+        run_id=run_id,
+        run=result.name,
+        measure=run.options.measure,
+        hybrid=run.options.hybrid,
+        rounds=fit.rounds,
+        hops=result.hops,
+        converged=fit.converged,
+        exact=fit.exact,
+        error=fit.error,
+        rank=fit.rank,
+        stale=result.stale,
+        tables=list(inputs.tables),
+        parameters=json.dumps(run.options.as_dict()),
+        structure=json.dumps(structure),
+        version=__version__,
+        created_at=datetime.now(UTC).replace(tzinfo=None),
     )
     held = run.ties.relations if run.ties.holds_ties else ()
     matrices = {number: relation.matrix for number, relation in enumerate(held)}
@@ -85,11 +85,13 @@ def save(connection: Connection, result: Result) -> None:
             connection.execute("insert into _relstore_blobs values (?, ?, ?, ?)", values)
     for mode_id, mode in enumerate(run.modes, first_mode_id):
         _save_mode(connection, result, mode, run_id, mode_id)
-    save_clusters(connection, run, run_id)
+    save_clusters(connection, result, run_id)
     fit_views(connection)
 
 
-def save_clusters(connection: Connection, run: Run, run_id: int) -> None:
+def save_clusters(connection: Connection, result: Result, run_id: int) -> None:
+    """Write all that follows from the grouping, in place of what the run had."""
+    run = result.run
     parameters = json.dumps(run.options.as_dict())
     connection.execute(f"update _relstore_runs set parameters = ? where run_id = {run_id}", [parameters])
     for mode, mode_id in mode_ids(connection, run_id).items():
@@ -98,13 +100,22 @@ def save_clusters(connection: Connection, run: Run, run_id: int) -> None:
             f"update _relstore_modes set method = ?, asked = ? where mode_id = {mode_id}",
             [clustering.method, clustering.asked],
         )
-        labels = frames.cluster_column(clustering.labels).to_frame().with_row_index("entity")
-        contents = labels, frames.summary_frame(run, mode), frames.merge_frame(run, mode)
-        for table, frame in zip(CLUSTER_TABLES, contents, strict=True):
+        for table, frame in _cluster_rows(result, mode).items():
             connection.execute(f"delete from {table} where mode_id = {mode_id}")
             insert(connection, table, frame, mode_id=mode_id)
     connection.execute(f"delete from _relstore_blocks where run_id = {run_id}")
     insert(connection, "_relstore_blocks", frames.block_frame(run), run_id=run_id)
+
+
+def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
+    """One mode's rows, by table. Columns are matched by name, and those left out are NULL."""
+    run = result.run
+    members = pl.DataFrame([frames.cluster_column(run.clusterings[mode].labels)])
+    return {
+        "_relstore_clusters": members.with_row_index("entity"),
+        "_relstore_summaries": frames.summary_frame(run, mode),
+        "_relstore_merges": frames.merge_frame(run, mode),
+    }
 
 
 def _save_mode(connection: Connection, result: Result, mode: str, run_id: int, mode_id: int) -> None:

@@ -1,4 +1,4 @@
-"""The store's format: creating it, and refusing a file that has another."""
+"""Open a store as today's format, whichever it was written in, or create one."""
 
 from __future__ import annotations
 
@@ -7,21 +7,18 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 import duckdb
 
 from relstore._util.messages import a_few
 from relstore.errors import StoreError
-from relstore.storage.connection import Connection, reason, scalar, transaction
+from relstore.storage import migration
+from relstore.storage.connection import Connection, fetch, reason, transaction
+from relstore.storage.migration import FORMAT, PRIVATE_PREFIX, VIEWS, names_in, result_views
 
-FORMAT = 1
-VIEWS = (
-    "runs", "similarities", "neighbors", "clusters", "entities", "embeddings",
-    "cluster_summary", "blocks", "merges", "profiles",
-)  # fmt: skip
-PRIVATE_PREFIX = "_relstore"
+__all__ = ["PRIVATE_PREFIX", "VIEWS", "is_store", "names_in", "reading", "result_views", "writing"]
+
 # The file lock keeps other processes out, but threads would share it.
 _one_writer = threading.Lock()
 
@@ -30,7 +27,8 @@ _one_writer = threading.Lock()
 def reading(path: Path) -> Iterator[Connection]:
     """The file may be any DuckDB database; `is_store` tells whether relstore has written to it."""
     with transaction(path, write=False) as connection:
-        is_store(connection, path)
+        if _is_behind(connection, path):
+            migration.overlay(connection)
         yield connection
 
 
@@ -41,35 +39,33 @@ def writing(path: Path, wait: float | None = None) -> Iterator[Connection]:
         if not path.exists():
             _create_file(path)
         with transaction(path, write=True, wait=wait) as connection:
-            if not is_store(connection, path):
+            if not is_store(connection):
                 require_free_names(connection, path)
-                _install(connection)
+                migration.install(connection)
+            elif _is_behind(connection, path):
+                migration.migrate(connection)
             yield connection
 
 
-def is_store(connection: Connection, path: Path | None = None) -> bool:
-    if "_relstore_format" not in names_in(connection):
+def is_store(connection: Connection) -> bool:
+    found = connection.execute(
+        "select 1 from duckdb_tables() where database_name = current_database() and schema_name = 'main' "
+        "and table_name = '_relstore_format'"
+    )
+    return bool(found.fetchall())
+
+
+def _is_behind(connection: Connection, path: Path) -> bool:
+    """Whether the file is a store that was last written by an earlier relstore."""
+    if not is_store(connection):
         return False
-    version = scalar(connection, "select max(version) from _relstore_format")
-    if version != FORMAT:
+    stamp = fetch(connection, "from _relstore_format").row(0, named=True)
+    if stamp["version"] > FORMAT:
         raise StoreError(
-            f"{str(path)!r} has store format {version}, and this relstore reads format {FORMAT}. "
+            f"{str(path)!r} has store format {stamp['version']}, and this relstore reads formats up to {FORMAT}. "
             "It was left untouched. Upgrade relstore."
         )
-    return True
-
-
-def names_in(connection: Connection) -> dict[str, str]:
-    """The tables and views of the schema `main`, by their names in lower case."""
-    rows = connection.execute(
-        """
-        select table_name from duckdb_tables() where database_name = current_database() and schema_name = 'main'
-        union all
-        select view_name from duckdb_views() where database_name = current_database() and schema_name = 'main'
-            and not internal
-        """
-    ).fetchall()
-    return {name.lower(): name for (name,) in rows}
+    return stamp.get("digest") != migration.DIGEST
 
 
 def require_free_names(connection: Connection, path: Path) -> None:
@@ -80,21 +76,6 @@ def require_free_names(connection: Connection, path: Path) -> None:
         )
 
 
-def _install(connection: Connection) -> None:
-    for script in ("schema", "macros", "profile_pairs_off", "views", "comments"):
-        _run_script(connection, script)
-
-
-def fit_views(connection: Connection) -> None:
-    """Give `similarities` just the branches that the store's runs need."""
-    needed = scalar(connection, "select count(*) from _relstore_modes where form <> 'vectors'")
-    _run_script(connection, "profile_pairs_on" if needed else "profile_pairs_off")
-
-
-def _run_script(connection: Connection, name: str) -> None:
-    connection.execute((files("relstore.sql") / f"{name}.sql").read_text(encoding="utf-8"))
-
-
 def _create_file(path: Path) -> None:
     """The file appears whole or not at all, in a storage version that DuckDB 1.x can read."""
     try:
@@ -102,7 +83,7 @@ def _create_file(path: Path) -> None:
             draft = Path(folder) / "new.duckdb"
             with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
                 connection.execute("begin")
-                _install(connection)
+                migration.install(connection)
                 connection.execute("commit; checkpoint")
             if not path.exists():
                 # A log left by a deleted store must not be replayed into this one.
