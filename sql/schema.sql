@@ -17,7 +17,9 @@ create table _relstore_tables (
     directed     boolean not null,
     layout       varchar not null,    -- JSON: the columns that were read, so that new rows are read alike
     created_at   timestamp not null,
-    placeholders integer not null     -- the last rows are zeros that only list entities without values
+    placeholders integer not null,    -- the last rows are zeros that only list entities without values
+    digests      varchar[],           -- of the content that was already appended
+    counts       blob                 -- Parquet: the number of rows behind each mean
 );
 
 -- The distinct ids of a table that came from a frame whose ids were not text, as Parquet.

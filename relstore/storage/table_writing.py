@@ -102,7 +102,7 @@ def _create(connection: Connection, name: str, table: Table, typed: dict[int, pl
     connection.execute(f"comment on table {quote(name)} is '{OWN_MARK}'")
     layout = json.dumps(layout_json(table.layout))
     connection.execute(
-        "insert into _relstore_tables values (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())), ?)",
+        "insert into _relstore_tables values (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())), ?, null, null)",
         [name, table.kind, list(table.modes), table.directed, layout, table.placeholders],
     )
     for side, ids in typed.items():
