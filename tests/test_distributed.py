@@ -46,14 +46,14 @@ def client(cluster):
 
 
 @pytest.fixture
-def in_blocks(monkeypatch):
+def in_shards(monkeypatch):
     """Cuts small tables as finely as large ones are cut."""
 
     def cut(count, rows_per_piece):
         monkeypatch.setattr("relstore.distributed.shuffle._MOST_WAYS", 3)
         monkeypatch.setattr("relstore.distributed.sources.ROWS_PER_PIECE", rows_per_piece)
         monkeypatch.setattr(
-            "relstore.distributed.remote_shards.even_shards",
+            "relstore.distributed.row_shards.even_shards",
             lambda ties: list(chunks(len(ties), -(-len(ties) // count))),
         )
 
@@ -86,8 +86,8 @@ def assert_same(ours, theirs):
     ]
 
 
-def test_a_folder_gives_the_papers_limit(client, in_blocks, tmp_path):
-    in_blocks(5, 500)
+def test_a_folder_gives_the_papers_limit(client, in_shards, tmp_path):
+    in_shards(5, 500)
     matrix, ties = simulated()
     named = ties.rename({"object": "who", "setting": "what", "value": "stars"}).with_columns(note=0)
     folder = as_folder(named, tmp_path / "ties")
@@ -108,14 +108,14 @@ def test_a_folder_gives_the_papers_limit(client, in_blocks, tmp_path):
         {"rounds": 3, "dimensions": 6, "weighting": "log", "seed": 5},
     ],
 )
-def test_early_rounds_match(client, in_blocks, options):
-    in_blocks(3, 700)
+def test_early_rounds_match(client, in_shards, options):
+    in_shards(3, 700)
     _, ties = simulated()
     assert_same(relstore.solve(ties.lazy(), client=client, **options), relstore.solve(ties, **options))
 
 
-def test_parts_and_undefined_entities_match_with_more_settings_than_objects(client, in_blocks):
-    in_blocks(2, 40)
+def test_parts_and_undefined_entities_match_with_more_settings_than_objects(client, in_shards):
+    in_shards(2, 40)
     matrix = np.zeros((14, 40))
     matrix[:9, :30], _ = literal.planted(2, 9, 30, 0.7, 0.2)
     matrix[9:13, 30:39], _ = literal.planted(2, 4, 9, 0.8, 0.3)
@@ -127,8 +127,8 @@ def test_parts_and_undefined_entities_match_with_more_settings_than_objects(clie
     assert_same(result, relstore.solve(ties, measure="generalized"))
 
 
-def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monkeypatch):
-    in_blocks(4, 20_000)
+def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_shards, monkeypatch):
+    in_shards(4, 20_000)
     monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
     _, ties = simulated(4500, 60, 0.5, 0.05)
     ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
@@ -141,8 +141,8 @@ def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_blocks, monke
         assert (mine["neighbor"] == other["neighbor"]).mean() > 0.97
 
 
-def test_a_stored_table_lands_in_the_same_views(cluster, in_blocks, store, cli):
-    in_blocks(3, 700)
+def test_a_stored_table_lands_in_the_same_views(cluster, in_shards, store, cli):
+    in_shards(3, 700)
     _, ties = simulated()
     store.ingest(ties, name="ties", modes="user,film")
     store.solve(name="local", measure="generalized")
@@ -188,8 +188,8 @@ def test_a_run_answers_without_its_ties_or_says_why_not(cluster, store, cli, tmp
 
 
 @pytest.mark.parametrize("step, nth", [("Arranging the ties", 1), ("Solving", 3)])
-def test_a_killed_worker_changes_nothing(cluster, client, in_blocks, store, step, nth):
-    in_blocks(4, 700)
+def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step, nth):
+    in_shards(4, 700)
     _, ties = simulated()
     store.ingest(ties, name="ties")
     client.wait_for_workers(2, timeout=30)
@@ -227,14 +227,14 @@ def closed_port():
 
 
 def test_a_closed_port_is_a_clear_error(store, women, cli, closed_port, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.cluster.CONNECT_WAIT", 1)
+    monkeypatch.setattr("relstore.distributed.workers.CONNECT_WAIT", 1)
     with unchanged(store, women):
         output = cli("solve", "--scheduler", closed_port, code=1).output
     assert output.startswith(f"Error: No Dask scheduler answered at {closed_port}")
 
 
 def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.cluster.WORKER_WAIT", 0.2)
+    monkeypatch.setattr("relstore.distributed.workers.WORKER_WAIT", 0.2)
     with local_cluster(1) as cluster, unchanged(store, women):
 
         def progress(step, done):
@@ -243,13 +243,13 @@ def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
 
         with pytest.raises(relstore.RelstoreError, match="No Dask worker has been able to work"):
             store.solve(scheduler=cluster.scheduler_address, progress=progress, measure="generalized")
-        monkeypatch.setattr("relstore.distributed.cluster.FIRST_WORKER_WAIT", 0.2)
+        monkeypatch.setattr("relstore.distributed.workers.FIRST_WORKER_WAIT", 0.2)
         with pytest.raises(relstore.RelstoreError, match="has no workers"):
             store.solve(scheduler=cluster.scheduler_address, measure="generalized")
 
 
 def test_workers_of_another_version_are_refused(client, women, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.cluster.__version__", "0.0.0")
+    monkeypatch.setattr("relstore.distributed.workers.__version__", "0.0.0")
     with pytest.raises(relstore.RelstoreError, match=r"does not have relstore 0\.0\.0"):
         relstore.solve(women, scheduler=client, measure="generalized")
 
@@ -287,8 +287,8 @@ def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
     assert "only with --scheduler" in cli("solve", as_folder(women, tmp_path / "ties"), code=2).output
 
 
-def test_repeats_across_files_are_named_or_merged(client, in_blocks, tmp_path):
-    in_blocks(4, 60)
+def test_repeats_across_files_are_named_or_merged(client, in_shards, tmp_path):
+    in_shards(4, 60)
     _, ties = simulated(40, 20)
     repeated = pl.concat([ties, ties.head(30).with_columns(value=9.0)])
     folder = as_folder(repeated, tmp_path / "ties", files=2)

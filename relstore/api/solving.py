@@ -83,7 +83,9 @@ def solve(
             refuse("several relations")
         from relstore.distributed.solve import solve_data
 
-        return solve_data(*next(iter(frames.items())), request, progress)
+        ((name, data),) = frames.items()
+        columns = request.layout_for(name, [name])
+        return solve_data(name, data, columns, request.options, request.scheduler, progress)
     # Building a matrix finds repeated pairs at no cost, so the search that names their rows waits for that.
     inputs = None
     with suppress(InputError):

@@ -53,8 +53,8 @@ def _solve_on_dask(
     path: Path, given: Sequence[str | os.PathLike[str]], request: Request, progress: Progress
 ) -> tuple[Result, list[Any]]:
     from relstore.distributed import sources
-    from relstore.distributed.cluster import connected
     from relstore.distributed.solve import solve_data, solve_origin
+    from relstore.distributed.workers import connected
 
     if len(given) > 1:
         refuse("several relations")
@@ -64,9 +64,11 @@ def _solve_on_dask(
                 _check_can_keep(connection, path)
         elif not os.access(path.parent, os.W_OK):
             raise StoreError(f"Cannot create {str(path)!r}: its folder is missing or read-only. Check --db.")
-        return solve_data(Path(given[0]).name, given[0], request, progress), []
+        name = Path(given[0]).name
+        columns = request.layout_for(name, [name])
+        return solve_data(name, given[0], columns, request.options, request.scheduler, progress), []
     with ExitStack() as stack:
-        cluster = stack.enter_context(connected(request.scheduler))
+        workers = stack.enter_context(connected(request.scheduler))
         with schema.reading(path) as connection:
             _check_can_keep(connection, path)
             name = (
@@ -77,7 +79,7 @@ def _solve_on_dask(
             origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
             versions = catalog.table_versions(connection, [name])
         refuse_own_connection(path)
-        return solve_origin(cluster, origin, request.options, progress), versions
+        return solve_origin(workers, origin, request.options, progress), versions
 
 
 def _is_folder(path: Path, name: str | os.PathLike[str]) -> bool:

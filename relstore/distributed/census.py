@@ -1,4 +1,4 @@
-"""From pieces in any order to the ids of both modes, and to blocks of whole rows on the workers."""
+"""From pieces in any order to the ids of both modes, and to shards of whole rows on the workers."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress
-from relstore.distributed.cluster import Cluster
-from relstore.distributed.remote_shards import RowBlocks, bounds_for
-from relstore.distributed.shuffle import Cells, regroup
+from relstore.distributed.row_shards import RowShards, bounds_for
+from relstore.distributed.shuffle import Cells, shuffle
 from relstore.distributed.sources import Origin, Read
+from relstore.distributed.workers import Workers
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.tidy import Layout
@@ -43,13 +43,16 @@ class Piece:
 
 @dataclass(frozen=True)
 class Census:
+    """The ids of the objects and of the settings, and counts of their cells."""
+
     ids: tuple[Ids, Ids]
     ties: tuple[Array, Array]  # of each id
     valued: tuple[Array, Array]  # whether each id has any cell that is not absent
     absent: int
 
     def __sizeof__(self) -> int:
-        return int(sum(2 * ids.text.estimated_size() + 25 * len(ids) for ids in self.ids))
+        counts = sum(array.nbytes for array in (*self.ties, *self.valued))
+        return counts + int(sum(ids.text.estimated_size() + ids.values.estimated_size() for ids in self.ids))
 
     def notes(self) -> list[str]:
         notes = [absent_note(self.absent, "row", "value")] if self.absent else []
@@ -63,16 +66,17 @@ class RepeatedPairError(Exception):
     """Carries the row and column from a worker to the client, which knows where they came from."""
 
 
-def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[Census, RowBlocks]:
-    """The ids, and the values as given in blocks of objects."""
+def read_shards(workers: Workers, origin: Origin, progress: Progress) -> tuple[Census, RowShards]:
+    """The ids, and the values as given in shards of objects."""
     pieces: list[Future] = []
-    ahead = _AHEAD * max(sum(cluster.client.nthreads().values()), 1)
+    ahead = _AHEAD * max(len(workers.threads()), 1)
     for read in origin.reads:
-        cluster.wait(pieces[-ahead : -ahead + 1])
-        pieces.append(cluster.submit(_piece, read, origin.layout))
-    cluster.wait(pieces)
-    counting = cluster.reduce(_merged, cluster.each(_census, pieces)) if pieces else None
-    census = cluster.result(counting) if pieces else None
+        if len(pieces) >= ahead:
+            workers.wait([pieces[-ahead]])
+        pieces.append(workers.submit(_piece, read, origin.layout))
+    workers.wait(pieces)
+    counting = workers.reduce(_merged, workers.each(_census, pieces)) if pieces else None
+    census = workers.result(counting) if pieces else None
     if census is None or not len(census.ids[0]):
         raise InputError(f"{origin.name!r} has no rows of data. Check the export that made it.")
     progress("Arranging the ties", None)
@@ -82,14 +86,16 @@ def read_blocks(cluster: Cluster, origin: Origin, progress: Progress) -> tuple[C
         for number, piece in enumerate(pieces)
     ]
     matrices = [
-        delayed(_matrix)(block, origin.name, first, (last - first, width), rule)
-        for block, first, last in zip(regroup(cells, bounds), bounds, bounds[1:], strict=False)
+        delayed(_matrix)(shard, origin.name, first, (last - first, width), rule)
+        for shard, first, last in zip(shuffle(cells, bounds), bounds, bounds[1:], strict=False)
     ]
     try:
-        blocks = RowBlocks.computed(cluster, matrices, bounds, width)
+        shards = RowShards.computed(workers, matrices, bounds, width)
     except RepeatedPairError as repeat:
-        raise _refusal(cluster, origin, pieces, counting, census, *repeat.args) from None
-    return census, blocks
+        found = workers.gather(workers.each(_occurrences, pieces, counting, *repeat.args))
+        _refuse_repeat(origin, census, repeat.args, [each for some in found for each in some][:2])
+        raise
+    return census, shards
 
 
 def _piece(read: Read, layout: Layout) -> Piece:
@@ -170,22 +176,13 @@ def _occurrences(piece: Piece, census: Census, row: int, column: int) -> list[tu
     return [(float(values[index]), piece.source.locate(index)) for index in found[:2].tolist()]
 
 
-def _refusal(
-    cluster: Cluster, origin: Origin, pieces: list[Future], counting: Future, census: Census, *pair: int
-) -> InputError:
-    """The error that this pair gives on one machine."""
-    found = [
-        each for some in cluster.gather(cluster.each(_occurrences, pieces, counting, *pair)) for each in some
-    ]
-    values, twice = np.array([value for value, _ in found[:2]]), np.zeros(2, np.int32)
-    ids = {
-        role: census.ids[side].values.gather(twice + pair[side])
-        for side, role in enumerate(RELATION_ROLES[:2])
-    }
-    try:
-        if origin.ingested:
-            tie_matrix(origin.name, twice, twice, values, (1, 1))
-        merge_repeats(pl.DataFrame({**ids, "value": values}), None, lambda row: found[row][1])
-    except InputError as error:
-        return error
-    raise AssertionError("A repeated pair was accepted.")
+def _refuse_repeat(
+    origin: Origin, census: Census, pair: tuple[int, ...], two: list[tuple[float, str]]
+) -> None:
+    """Hand two occurrences of a pair, as values and places, to the code that refuses them on one machine."""
+    values, twice = np.array([value for value, _ in two]), np.zeros(2, np.int32)
+    if origin.ingested:
+        tie_matrix(origin.name, twice, twice, values, (1, 1))
+    ids = [ids.values.gather(twice + number) for ids, number in zip(census.ids, pair, strict=True)]
+    frame = pl.DataFrame(dict(zip(RELATION_ROLES, [*ids, values], strict=True)))
+    merge_repeats(frame, None, lambda row: two[row][1])

@@ -1,4 +1,4 @@
-"""A relation whose ties are on the workers, in blocks of objects and again in blocks of settings."""
+"""A relation whose ties are on the workers, in shards of objects and again in shards of settings."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, membership
-from relstore.distributed.remote_shards import DaskShards, RowBlocks, summed
+from relstore.distributed.row_shards import DaskShards, RowShards, summed
 from relstore.errors import InputError
 from relstore.network.network import Network, largest_first
 from relstore.network.outline import Outline, OutlineNetwork, joined_margins
@@ -22,12 +22,12 @@ from relstore.similarity.solver.shards import Shards
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RemoteRelation(Outline):
-    blocks: dict[str, RowBlocks]  # by the mode of their rows
+    shards: dict[str, RowShards]  # by the mode of their rows
 
     def _new_sums(self, mode: str, weights: sparse.csr_array) -> Array:
-        blocks, by_entity = self.blocks[mode], weights.tocsc()
-        own = [by_entity[:, first:last] for first, last in pairwise(blocks.bounds)]
-        return summed(blocks.cluster, blocks.futures, _group_sums, own)[0]
+        shards, by_entity = self.shards[mode], weights.tocsc()
+        own = [by_entity[:, first:last] for first, last in pairwise(shards.bounds)]
+        return summed(shards.workers, shards.futures, _group_sums, own)[0]
 
 
 def _group_sums(matrix: sparse.csr_array, weights: sparse.csc_array) -> list[Array]:
@@ -41,26 +41,26 @@ def _alone(matrix: sparse.csr_array) -> Relation:
 def dask_shards(network: Network, mode: str, dtype: Any) -> Shards:
     (relation,) = network.relations
     assert isinstance(relation, RemoteRelation)
-    return DaskShards(relation.blocks[mode], dtype)
+    return DaskShards(relation.shards[mode], dtype)
 
 
 def remote_network(
-    name: str, modes: tuple[str, str], given: RowBlocks, weighting_name: str
+    name: str, modes: tuple[str, str], given: RowShards, weighting_name: str
 ) -> OutlineNetwork:
-    cluster, shape = given.cluster, (given.bounds[-1], given.width)
-    (popularity,) = summed(cluster, given.futures, _column_ties, repeat(None))
+    workers, shape = given.workers, (given.bounds[-1], given.width)
+    (popularity,) = summed(workers, given.futures, _column_ties, repeat(None))
     if not popularity.any():
         raise InputError(f"Every value in {name!r} is 0 or absent, so there is nothing to compare.")
-    extremes = np.array(cluster.gather(given.each(_extremes)))
+    extremes = np.array(workers.gather(given.each(_extremes)))
     weighting = Weighting.of(weighting_name, extremes, shape, lambda: popularity)
     unchanged = weighting_name == "none" and weighting.column_factors[0] == 1
-    rows = given if unchanged else given.changed(_weighted, cluster.share(weighting))
-    blocks = {modes[0]: rows, modes[1]: rows.transposed(popularity)}
-    margins = {mode: joined_margins(cluster.gather(blocks[mode].each(Margin.of))) for mode in modes}
+    rows = given if unchanged else given.changed(_weighted, workers.share(weighting))
+    shards = {modes[0]: rows, modes[1]: rows.transposed(popularity)}
+    margins = {mode: joined_margins(workers.gather(shards[mode].each(Margin.of))) for mode in modes}
     return OutlineNetwork(
-        (RemoteRelation(name, *modes, sizes=shape, weighting=weighting, blocks={modes[0]: given}),),
+        (RemoteRelation(name, *modes, sizes=shape, weighting=weighting, shards={modes[0]: given}),),
         parts=dict(zip(modes, _components(given), strict=True)),
-        as_weighted=RemoteRelation(name, *modes, sizes=shape, margins=margins, blocks=blocks),
+        as_weighted=RemoteRelation(name, *modes, sizes=shape, margins=margins, shards=shards),
     )
 
 
@@ -76,11 +76,11 @@ def _weighted(matrix: sparse.csr_array, weighting: Weighting) -> sparse.csr_arra
     return weighting.apply(matrix)
 
 
-def _components(blocks: RowBlocks) -> list[Array]:
-    """The blocks join the columns into parts. A row is in the part of any of its columns."""
-    cluster = blocks.cluster
-    columns = cluster.result(cluster.reduce(_joined_parts, blocks.each(_column_parts)))
-    first = np.concatenate(cluster.gather(blocks.each(_first_columns)))
+def _components(shards: RowShards) -> list[Array]:
+    """The shards join the columns into parts. A row is in the part of any of its columns."""
+    workers = shards.workers
+    columns = workers.result(workers.reduce(_joined_parts, shards.each(_column_parts)))
+    first = np.concatenate(workers.gather(shards.each(_first_columns)))
     rows = np.where(first < 0, columns.max() + np.cumsum(first < 0), columns[first])
     return np.split(largest_first(np.concatenate([rows, columns])), [len(rows)])
 

@@ -1,4 +1,4 @@
-"""Bring the cells of each block of rows together, wherever they are."""
+"""Bring the cells of each shard of rows together, wherever they are."""
 
 from __future__ import annotations
 
@@ -15,30 +15,30 @@ from relstore._util.arrays import Array
 # Rows, columns, values, and whatever else goes with each cell.
 Cells = tuple[Array, ...]
 
-_MOST_WAYS = 16
+_MOST_WAYS = 16  # in which one task cuts a piece: more would swamp the scheduler with tiny tasks
 
 
-def regroup(pieces: Sequence[Any], bounds: Sequence[int]) -> list[Any]:
+def shuffle(pieces: Sequence[Any], bounds: Sequence[int]) -> list[Any]:
     """From delayed cells to the delayed cells of the rows between each two `bounds`.
 
-    It goes in stages, because cutting every piece for every block would take pieces × blocks tasks.
+    It goes in stages, because cutting every piece for every shard would take pieces × shards tasks.
     """
-    blocks = len(bounds) - 1
-    if blocks == 1:
+    shards = len(bounds) - 1
+    if shards == 1:
         return [delayed(_join)(pieces)]
-    stages = math.ceil(math.log(blocks, _MOST_WAYS) - 1e-9)
-    ways = min(math.ceil(blocks ** (1 / stages)), blocks)
-    cuts = [blocks * way // ways for way in range(ways + 1)]
+    stages = math.ceil(round(math.log(shards, _MOST_WAYS), 9))
+    ways = min(math.ceil(shards ** (1 / stages)), shards)
+    cuts = [shards * way // ways for way in range(ways + 1)]
     inner = np.array([bounds[cut] for cut in cuts[1:-1]])
     split = [delayed(_split)(piece, inner) for piece in pieces]
-    regrouped = []
+    arranged = []
     for way, (first, last) in enumerate(pairwise(cuts)):
         shares, count = [each[way] for each in split], last - first
         if 1 < count < len(shares):
             # Every n-th share, so that the sizes stay even when the rows came sorted.
             shares = [delayed(_join)(shares[start::count]) for start in range(count)]
-        regrouped += regroup(shares, bounds[first : last + 1])
-    return regrouped
+        arranged += shuffle(shares, bounds[first : last + 1])
+    return arranged
 
 
 def _split(cells: Cells, inner: Array) -> list[Cells]:

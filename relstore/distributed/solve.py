@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import polars as pl
 
 from relstore._util.progress import Progress
 from relstore.distributed import sources
-from relstore.distributed.census import read_blocks
-from relstore.distributed.cluster import Cluster, connected
+from relstore.distributed.census import read_shards
 from relstore.distributed.remote_ties import dask_shards, remote_network
 from relstore.distributed.sources import Origin
+from relstore.distributed.workers import Workers, connected
 from relstore.errors import InputError
 from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.network.build import Inputs
@@ -23,32 +24,31 @@ from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.run import solve_run
 
-if TYPE_CHECKING:
-    from relstore.api.solving import Request
-
 _NOTE = "Solved on Dask. The run keeps no ties, so it cannot explain."
 
 
-def solve_data(name: str, data: object, request: Request, progress: Progress) -> Result:
-    """`data` is a folder or a frame."""
+def solve_data(
+    name: str, data: object, columns: Mapping[str, Any], options: Options, scheduler: Any, progress: Progress
+) -> Result:
+    """Solve `data`, a folder or a frame. `columns` are the keywords that describe its layout."""
     if not isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame):
         raise InputError(f"Expected a Polars frame or a folder of Parquet files, not {type(data).__name__}.")
-    layout, options = layout_of(request.layout_for(name, [name])), request.options
-    with connected(request.scheduler) as cluster:
+    layout = layout_of(columns)
+    with connected(scheduler) as workers:
         progress("Reading", None)
         if isinstance(data, str | os.PathLike):
-            return solve_origin(cluster, sources.of_folder(cluster, Path(data), layout), options, progress)
+            return solve_origin(workers, sources.of_folder(workers, Path(data), layout), options, progress)
         with sources.of_frame(name, "the frame", data.lazy(), layout) as origin:
-            return solve_origin(cluster, origin, options, progress)
+            return solve_origin(workers, origin, options, progress)
 
 
-def solve_origin(cluster: Cluster, origin: Origin, options: Options, progress: Progress) -> Result:
-    census, blocks = read_blocks(cluster, origin, progress)
+def solve_origin(workers: Workers, origin: Origin, options: Options, progress: Progress) -> Result:
+    census, shards = read_shards(workers, origin, progress)
     modes = origin.layout.mode_pair()
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
-    ties = remote_network(origin.name, modes, blocks, options.weighting)
+    ties = remote_network(origin.name, modes, shards, options.weighting)
     run = solve_run(ties, modes, None, options, progress, dask_shards)
     layouts = {origin.name: origin.ingested or origin.layout}
     notes = (*origin.notes, *census.notes(), _NOTE)

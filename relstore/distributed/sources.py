@@ -14,8 +14,8 @@ import polars as pl
 
 from relstore._util.arrays import chunks
 from relstore._util.messages import a_few, counted
-from relstore.distributed.cluster import Cluster
 from relstore.distributed.request import refuse
+from relstore.distributed.workers import Workers
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import clean_text, name_key
@@ -45,9 +45,9 @@ class Origin:
     typed_ids: dict[int, pl.Series] = field(default_factory=dict)
 
 
-def of_folder(cluster: Cluster, folder: Path, layout: Layout) -> Origin:
+def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
     folder = folder.expanduser().absolute()
-    files, schema, skipped = cluster.result(cluster.submit(_survey, folder))
+    files, schema, skipped = workers.result(workers.submit(_survey, folder))
     layout, columns, notes = _settled(schema, str(folder), layout)
     reads = [
         partial(_parquet_rows, file, rows, columns)

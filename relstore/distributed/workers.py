@@ -18,15 +18,19 @@ from relstore import __version__
 from relstore._util.arrays import chunks
 from relstore.errors import OptionError, RelstoreError
 
-CONNECT_WAIT = 4.0  # seconds, as are the next two
+# In seconds. A scheduler that is there answers at once, a worker takes a few to start, and one that a
+# job queue restarts, or that is writing its memory to disk, may take a minute.
+CONNECT_WAIT = 4.0
 FIRST_WORKER_WAIT = 10.0
 WORKER_WAIT = 120.0
 _CHECK_EVERY = 1.0
-_FAN_IN = 8
+_FAN_IN = 8  # values that one task merges: few enough to fit in a worker's memory together
 _UNCHANGED = "Nothing was stored."
 
 
-class Cluster:
+class Workers:
+    """The workers behind a Dask client: submit tasks to them, and wait without hanging."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
 
@@ -68,8 +72,7 @@ class Cluster:
             except TimeoutError:
                 if any(future.status == "error" for future in futures):
                     break
-            workers = self.client.scheduler_info().get("workers", {}).values()
-            if any(worker["status"] == "running" for worker in workers):
+            if self._any_running():
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > WORKER_WAIT:
                 raise RelstoreError(
@@ -80,13 +83,26 @@ class Cluster:
             if future.status == "error":
                 future.result()
 
+    def _any_running(self) -> bool:
+        everyone = self.client.scheduler_info(n_workers=-1).get("workers", {})  # by default, only five
+        return any(worker["status"] == "running" for worker in everyone.values())
+
+    def threads(self) -> list[str]:
+        """The address of each worker, once for each of its threads."""
+        return [worker for worker, count in self.client.nthreads().items() for _ in range(count)]
+
+    def homes(self, futures: Sequence[Future]) -> list[str | None]:
+        """The worker that holds each value, if any does."""
+        holders = self.client.who_has(futures)
+        return [min(holders.get(future.key, ()), default=None) for future in futures]
+
 
 def _itself(value: Any) -> Any:
     return value
 
 
 @contextmanager
-def connected(scheduler: str | Client) -> Iterator[Cluster]:
+def connected(scheduler: str | Client) -> Iterator[Workers]:
     """A client that is passed in stays open."""
     with ExitStack() as stack:
         client = scheduler if isinstance(scheduler, Client) else stack.enter_context(_new_client(scheduler))
@@ -97,7 +113,7 @@ def connected(scheduler: str | Client) -> Iterator[Cluster]:
         warnings.filterwarnings("ignore", "Sending large graph")  # a factor is as large as it has to be
         try:
             _check_workers(client, address)
-            yield Cluster(client)
+            yield Workers(client)
         except KilledWorker as error:
             raise RelstoreError(
                 f"Several Dask workers died on the same step. {_UNCHANGED} "
