@@ -85,7 +85,7 @@ def test_markup_stays_text(store, women, visit):
     sides = sides.with_columns(pl.col("<u>side").replace_strict({True: "<b>odd</b>", False: "__proto__"}))
     store.ingest(sides, name="sides", attributes=True)
     store.solve(name="<s>run", method="average")
-    store.report("page.html")
+    store.report("page.html", attributes="<u>side")
     page = visit("page.html")
     section = page.locator("[data-mode='0']")
     section.locator("select").select_option(label="<u>side")
@@ -218,7 +218,7 @@ def test_names_and_colours_come_from_every_attribute_table(store, women):
     )
     store.ingest(pl.DataFrame({"id": ["Nora", "Myra"], "age": [3, 4]}), name="b", attributes=True)
     store.solve()
-    store.report("page.html")
+    store.report("page.html", attributes="a.age,b.age")
     known = data_of("page.html")["modes"][0]
     assert [each["title"] for each in known["colorings"]] == ["Cluster", "age", "age (b)"]
     assert {id: name for id, name in zip(known["ids"], known["names"], strict=True) if name} == {

@@ -155,11 +155,26 @@ class Store:
 
         return export(self.path, view, Path(file), run, mode, square)
 
-    def report(self, file: PathLike, *, run: str | None = None, progress: Progress = silent) -> str:
-        """Write a run as one HTML page that works offline. Says what it wrote."""
+    def report(
+        self,
+        file: PathLike,
+        *,
+        run: str | None = None,
+        attributes: str | Sequence[str] | None = None,
+        names: str | Sequence[str] | None = None,
+        progress: Progress = silent,
+    ) -> str:
+        """Write a run as one HTML page that works offline. Returns a note on what the page holds.
+
+        Args:
+            file: The page, ending in .html. One that exists is replaced.
+            run: Default: the run called default, or the only one.
+            attributes: The attribute columns to put on the page. Default: none but the names.
+            names: The column of names, or one for each mode. Default: one such as `name` or `title`.
+        """
         from relstore.report.stored import report_run
 
-        return report_run(self.path, Path(file).expanduser(), run, progress)
+        return report_run(self.path, Path(file).expanduser(), run, attributes, names, progress)
 
     def info(self) -> pl.DataFrame:
         """The tables and runs: name, kind, rows, details."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,15 +24,13 @@ NAMED_UP_TO = 40
 _FEWEST_PER_CLUSTER = 20
 _NAME_LENGTH = 120
 
-Namer = Callable[[list[str]], Mapping[str, str]]
-
 
 @dataclass(frozen=True, eq=False)
 class Entities:
     result: Result
     mode: str
     attributes: pl.DataFrame | None = None  # one row for each text `id`
-    namer: Namer | None = None
+    named: pl.DataFrame | None = None  # `id`, and a column of names
 
     @classmethod
     def of(
@@ -60,10 +57,7 @@ class Entities:
             )
         if names is None and "name" not in facts.columns:
             return cls(result, mode, facts)
-        named = facts.select(
-            "id", column_of(facts, names or "name").cast(pl.String).alias("name")
-        ).drop_nulls()
-        return cls(result, mode, facts, lambda ids: dict(named.filter(pl.col("id").is_in(ids)).iter_rows()))
+        return cls(result, mode, facts, facts.select("id", column_of(facts, names or "name")))
 
     @property
     def run(self) -> Run:
@@ -131,7 +125,11 @@ class Entities:
     def names(self, rows: Array) -> list[str]:
         """Readable names, or else ids."""
         ids = self.ids(rows)
-        known = self.namer(ids) if self.namer and ids else {}
+        known = (
+            {}
+            if self.named is None
+            else dict(self.named.filter(pl.col("id").is_in(ids)).cast(pl.String).rows())
+        )
         return [shown(known.get(id) or id) for id in ids]
 
     def facts(self, rows: Array) -> pl.DataFrame:

@@ -129,7 +129,7 @@ def _graph(connection: Connection, draft: Path, run: str | None, mode: str | Non
         "where run = ? and mode = ? order by id",
         chosen,
     )
-    names = queries.names_of(connection, run, mode, nodes["id"].to_list())
+    names = queries.names_of(connection, run, mode, nodes["id"].to_list(), shared=True)
     nodes = nodes.with_columns(label=pl.col("id").replace(names))
     edges = fetch(
         connection,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -76,13 +77,19 @@ class Sections:
             exact = "Exact" if result.exact else "Approximate"
             status = element("span", "Converged" if result.options.is_limit else exact, kind="badge")
         # Each mode has its own method and count, which the summary gives.
-        given = [pair for pair in result.options.as_dict().items() if pair[0] not in ("method", "clusters")]
+        given = [
+            pair
+            for pair in result.options.as_dict().items()
+            if pair[0] not in ("method", "clusters", "where", "weights")
+        ]
         options = printable(", ".join(f"{name} = {value}" for name, value in given))
         return element(
             "section",
             element("h2", "What was solved"),
             element("p", status, element("span", "Stale", kind="badge warning") if result.stale else None),
-            element("ul", *(element("li", line) for line in result.summary())),
+            element(
+                "ul", *(element("li", line) for line in result.summary() if line not in result.inputs.notes)
+            ),
             element("p", f"Solved with {options}.", kind="quiet"),
         )
 
@@ -119,7 +126,7 @@ class Sections:
             else element("p", "The run keeps no ties, so the table and distinctive ties cannot be shown."),
             self._figure("Block means", lambda: block_chart(self.result, relation)),
         )
-        heading = element("h2", f"Table {shown(relation.name)}")
+        heading = element("h2", f"Table {shown(Path(relation.name).name)}")
         return element("section", heading, element("div", *figures, kind="figures"))
 
     def _figure(

@@ -13,8 +13,7 @@ from relstore._util.messages import a_few, counted, did_you_mean
 from relstore.errors import InputError, OptionError
 from relstore.storage import catalog
 from relstore.storage.connection import Connection, fetch, quote, reason, scalar, without_intervals
-
-_NAME_COLUMNS = ("name", "bioname", "title", "description", "full_name", "fullname")
+from relstore.storage.names import name_columns, sure_name_columns
 
 
 def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.DataFrame:
@@ -157,13 +156,14 @@ def attribute_tables(connection: Connection, run: str, mode: str) -> list[str]:
     ]
 
 
-def names_of(connection: Connection, run: str, mode: str, ids: Sequence[str]) -> dict[str, str]:
-    """Readable names for some ids, from the first attribute table that has a column of names."""
-    for table in attribute_tables(connection, run, mode):
-        columns = connection.sql(f"from {quote(table)}").columns
-        ranked = [c for wanted in _NAME_COLUMNS for c in columns if c.lower() == wanted]
-        if found := ranked + [c for c in columns if c.lower().endswith("name")]:
-            sql = f"select id, {quote(found[0])}::varchar from {quote(table)} where id in (select unnest(?::varchar[]))"
-            if names := {id: name for id, name in connection.execute(sql, [list(ids)]).fetchall() if name}:
-                return names
+def names_of(
+    connection: Connection, run: str, mode: str, ids: Sequence[str], *, shared: bool = False
+) -> dict[str, str]:
+    """Readable names for some ids. For a file that is `shared`, only from a column that surely holds names."""
+    tables = attribute_tables(connection, run, mode)
+    for column in sure_name_columns(connection, tables, mode) if shared else name_columns(connection, tables):
+        wanted = "id in (select unnest(?::varchar[]))"
+        sql = f"select id, {quote(column.name)}::varchar from {quote(column.table)} where {wanted}"
+        if names := {id: name for id, name in connection.execute(sql, [list(ids)]).fetchall() if name}:
+            return names
     return {}
