@@ -23,11 +23,13 @@ create macro _relstore_sparse_dot(a, b) as case
     ][1]
 end;
 
--- Content similarity of two profiles. One without content counts as 0.
+-- Content similarity of two profiles: a term from their vectors plus one from their keys. A missing term is 0.
 -- `|| []` copies a vector out of its struct, where DuckDB 2.0 can take leftover memory for NULL elements.
 create macro _relstore_content(a, b) as case
     when a.vector is not null and b.vector is not null
         then least(list_dot_product(a.vector || [], b.vector || []), case when a.part <> b.part then 0 else 1 end)
+    else 0
+end + case
     when a.weights is not null and b.weights is not null
         then _relstore_sparse_dot(a, b) - a.shift * b.shift
     when a.keys is not null and b.keys is not null

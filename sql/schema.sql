@@ -73,7 +73,7 @@ create table _relstore_modes (
     run_id  integer not null,
     run     varchar not null,
     mode    varchar not null,
-    form    varchar not null,       -- vectors, profiles or hybrid: the branch of `similarities` that serves it
+    form    varchar not null,       -- vectors, profiles, both or hybrid: the branch of `similarities` that serves it
     method  varchar not null,
     asked   integer,                -- the number of clusters asked for; NULL if chosen from the data
     recall  double not null

@@ -56,7 +56,12 @@ create view embeddings as
 select m.run, m.mode, e.id, e.vector
 from _relstore_modes m
 join _relstore_entities e using (mode_id)
-where m.form = 'vectors';
+where m.form = 'vectors'
+union all
+select m.run, m.mode, p.id, p.vector
+from _relstore_modes m
+join _relstore_profiles p using (mode_id)
+where m.form = 'both';
 
 comment on view embeddings is 'Unit vectors, for the measures that have them.';
 comment on column embeddings.run is 'The run''s name.';
@@ -74,7 +79,7 @@ create view _relstore_whole_profiles as
 select m.mode_id, m.run, m.mode, c.id, case when c.defined then {'content': c.content, 'blend': null} end as profile
 from _relstore_modes m
 join _relstore_contents c using (mode_id)
-where m.form = 'profiles'
+where m.form in ('profiles', 'both')
 union all
 select
     m.mode_id, m.run, m.mode, c.id,

@@ -241,7 +241,7 @@ def test_a_result_prints_and_escapes():
     ("options", "message"),
     [
         ({"round": 2}, "Did you mean 'rounds'"),
-        ({"rounds": 0}, "1 or more"),
+        ({"rounds": 0}, "from 1 to"),
         ({"rounds": 1.5}, "whole number"),
         ({"measure": "cos"}, "one of"),
         ({"measure": "cosine", "rounds": 2}, "only to --measure generalized"),

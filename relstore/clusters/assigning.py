@@ -6,7 +6,6 @@ import numpy as np
 
 from relstore._util.arrays import Array, membership, reciprocal
 from relstore.clusters.grouping import Clustering
-from relstore.clusters.lloyd import scorer
 from relstore.similarity.spaces.space import Space
 
 
@@ -20,5 +19,5 @@ def assign(space: Space, clustering: Clustering, medoids: Array) -> Array:
     else:
         labels = np.pad(clustering.labels, (0, len(space) - old), constant_values=-1)
         weights = membership(labels, clustering.count).T.toarray()
-        scores = scorer(space.linear(), old)(weights * reciprocal(weights.sum(axis=1))[:, None])
+        scores = space.linear().scorer(old)(weights * reciprocal(weights.sum(axis=1))[:, None])
     return np.where(space.defined[old:], scores[:, old:].argmax(axis=0), -1)

@@ -16,7 +16,6 @@ from relstore._util.arrays import (
 from relstore.clusters.method import Groups, Method, Shape, Task, spread
 from relstore.errors import TooLargeError
 from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
 
 _WITHOUT_VECTORS_UP_TO = 10_000
 _MOST_STEPS = 100
@@ -53,7 +52,7 @@ class Concor(Method):
 
 def _split(space: Space, block: Array) -> Array:
     """Each step keeps the correlations as rows @ rowsᵀ, whose rank falls fast."""
-    if isinstance(space, Vectors) and (space.parts is None or len(block) > _EXACT_WIDTH):
+    if space.vectors is not None and (space.parts is None or len(block) > _EXACT_WIDTH):
         rows = space.vectors[block].astype(np.float64)
     else:
         similarities = space.submatrix(block, block)

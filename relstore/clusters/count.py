@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from relstore._util.arrays import sample_rows
-from relstore.clusters.lloyd import lloyd, nearest_mean, seeded, spread_seeds
+from relstore.clusters.lloyd import lloyd, seeded, spread_seeds
 from relstore.clusters.quality import distances, silhouettes
-from relstore.similarity.spaces.space import Matrix, Space
-from relstore.similarity.spaces.vectors import Vectors
+from relstore.similarity.spaces.space import Space
 
 # Beyond 12, or once sharp groups are found, a range is tried only if the best number so far is at the top
 # of the one before.
@@ -23,10 +22,7 @@ def choose_count(space: Space, seed: int) -> int:
     sample = space.members[sample_rows(len(space.members), size, seed)]
     if len(sample) < 2:
         return len(sample)
-    values = space.submatrix(sample, sample)
-    narrow = isinstance(space, Vectors) and space.vectors.shape[1] < len(sample) // 2
-    local = space.subset(sample).linear() if narrow else Matrix(values, space.defined[sample])
-    gaps = distances(values)
+    local, gaps = space.sampled(sample), distances(space.submatrix(sample, sample))
     starts = 6 if len(sample) <= 150 else 2
     best, best_silhouette = 1, -np.inf
     seeds = np.empty((starts, 0), np.int64)
@@ -38,9 +34,7 @@ def choose_count(space: Space, seed: int) -> int:
         if counts[-1] > seeds.shape[1]:
             seeds = spread_seeds(local, max(counts[-1], _USUALLY_TRIED), starts, seed)
         first = [np.where(np.arange(counts[-1]) < count, seeds[:, : counts[-1]], -1) for count in counts]
-        scores, totals = lloyd(
-            nearest_mean(local), seeded(np.concatenate(first), len(sample)), local.defined, 12
-        )
+        scores, totals = lloyd(local.scorer(), seeded(np.concatenate(first), len(sample)), local.defined, 12)
         for number in range(len(counts)):
             labels = scores[number * starts + totals[number * starts :][:starts].argmax()].argmax(axis=0)
             found = np.count_nonzero(np.bincount(labels))

@@ -6,9 +6,8 @@ import numpy as np
 
 from relstore._util.arrays import Array, sample_rows
 from relstore._util.memory import require_memory
-from relstore.clusters.lloyd import lloyd, scorer, seeded, spread_seeds
+from relstore.clusters.lloyd import lloyd, seeded, spread_seeds
 from relstore.clusters.method import Groups, Method, Task
-from relstore.similarity.spaces.hybrid import Hybrid
 from relstore.similarity.spaces.space import Space
 
 _LEAST_SAMPLE, _MOST_SAMPLE = 1500, 8000
@@ -22,7 +21,7 @@ class KMeans(Method):
 
 def kmeans(space: Space, count: int, seed: int) -> Array:
     require_memory(24.0 * count * len(space), f"k-means with {count:,} clusters", "Ask for fewer --clusters.")
-    linear, hybrid = space.linear(), isinstance(space, Hybrid)
+    linear, hybrid = space.linear(), space.uses_links
     sample = space.members[
         sample_rows(
             len(space.members),
@@ -30,7 +29,7 @@ def kmeans(space: Space, count: int, seed: int) -> Array:
             seed,
         )
     ]
-    local = linear.subset(sample)
+    local = linear.sampled(sample) if hybrid else linear.subset(sample)
     # A hybrid's prototypes reach beyond a sample, through the links, so its starts run on everyone.
     size = len(space) if hybrid else len(sample)
     starts = int(np.clip(_BATCH_CELLS // (count * size), 1, 32 if size <= 300 else 20 if count > 4 else 8))
@@ -38,10 +37,10 @@ def kmeans(space: Space, count: int, seed: int) -> Array:
     if hybrid:
         members = seeded(np.where(seeds < 0, -1, sample[seeds]), size)
     else:
-        scores, totals = lloyd(scorer(local), seeded(seeds, size), local.defined, 60)
+        scores, totals = lloyd(local.scorer(), seeded(seeds, size), local.defined, 60)
         members = np.zeros((1, count, len(space)), np.bool_)
         members[0, scores[_best(scores, totals)].argmax(axis=0), sample] = True
-    scores, totals = lloyd(scorer(linear), members, space.defined, 40 if len(space) < 100_000 else 15)
+    scores, totals = lloyd(linear.scorer(), members, space.defined, 40 if len(space) < 100_000 else 15)
     return np.where(space.defined, scores[_best(scores, totals)].argmax(axis=0), -1)
 
 

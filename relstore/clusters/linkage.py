@@ -10,7 +10,6 @@ from relstore.clusters.merging import merge_means
 from relstore.clusters.method import Groups, Method, Shape, Task, spread
 from relstore.errors import OptionError, TooLargeError
 from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
-from relstore.similarity.spaces.vectors import Vectors
 
 _WITHOUT_VECTORS_UP_TO = 10_000
 _WITH_VECTORS_UP_TO = 200_000
@@ -33,10 +32,10 @@ class Linkage(Method):
         return Groups(spread(task.space, cut(tree, task.count)), tree)
 
     def _from_means(self, space: Space) -> Array:
-        factors = space.factors()
+        factors = space.factors().thin
         assert factors is not None
         left, right = (factor[space.members].astype(np.float64) for factor in factors)
-        if isinstance(space, Vectors):
+        if space.vectors is not None:
             return merge_means(unit_rows(left), None, ward=self.name == "ward")
         return merge_means(left, right, ward=False)
 
@@ -71,10 +70,10 @@ class Ward(Linkage):
 
 def _suits_means(space: Space) -> bool:
     """Cluster means need linear memory, but know nothing of the cap across parts, and are slow when wide."""
-    content = getattr(space, "content", space)
-    if not isinstance(content, Vectors):
+    factors = space.factors()
+    if factors.sparse or not factors.thin:
         return False
-    if content.parts is None and content.vectors.shape[1] <= _NARROW:
+    if space.parts is None and space.cells_per_entity <= _NARROW:
         return len(space.members) > MATRIX_UP_TO // 4
     return len(space.members) > _WITHOUT_VECTORS_UP_TO
 

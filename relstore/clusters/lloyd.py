@@ -6,64 +6,10 @@ serves vectors, sparse rows and hybrids. Arrays are starts × clusters × entiti
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from relstore._util.arrays import Array, reciprocal, row_dots
-from relstore.similarity.spaces.hybrid import Hybrid
-from relstore.similarity.spaces.space import Space
-
-# From rows of weights that sum to 1, to how well each entity fits each of those clusters.
-Scorer = Callable[[Array], Array]
-
-
-def nearest_mean(space: Space) -> Scorer:
-    def score(weights: Array) -> Array:
-        scores = space.mix(weights)
-        scores -= row_dots(scores, weights)[:, None] / 2
-        return scores
-
-    return score
-
-
-def nama(space: Hybrid, known: int | None = None) -> Scorer:
-    """k-means-NAMA: c·s(x, μ) + (1 − c)/2 · [s(x, ν) + s(m, μ)], with s the cosine of the content.
-
-    μ is the members' mean content, m an object's mean over its neighbours, and ν the members' mean m.
-    Content is measured from the mean of the first `known` objects, by default all. From the origin, every
-    noisy m is nearest to the largest cluster, which then swallows the others.
-    """
-    content, walk, share = space.content, space.walk, space.content_weight
-    has = content.defined.astype(np.float32)
-    middle = has * (np.arange(len(has)) < (known or len(has))).astype(np.float32)
-    middle /= max(middle.sum(), 1)
-    to_middle = content.mix(middle[None])[0]
-
-    def per_length(squares: Array, to_mean: Array, mass: Array) -> Array:
-        squares = squares - 2 * mass * to_mean + mass**2 * (to_middle @ middle)
-        return reciprocal(np.sqrt(np.maximum(squares, 0)), 1e-3).astype(np.float32)
-
-    per_own = per_length(has, to_middle, has)
-    per_mean = per_length(content.mixed_squares(walk), walk @ to_middle, walk @ has)
-
-    def cosines(weights: Array) -> Array:
-        weights = weights - (weights @ has)[:, None] * middle
-        scores = content.mix(weights)
-        scores -= (scores @ middle)[:, None] * has
-        scores *= reciprocal(np.sqrt(np.maximum(row_dots(scores, weights), 0)), 1e-6)[:, None]
-        return scores
-
-    def score(weights: Array) -> Array:
-        to_content = cosines(weights)
-        context = cosines(weights @ walk) * per_own + (walk @ to_content.T).T * per_mean
-        return share * to_content * per_own + (1 - share) / 2 * context
-
-    return score
-
-
-def scorer(space: Space, known: int | None = None) -> Scorer:
-    return nama(space, known) if isinstance(space, Hybrid) else nearest_mean(space)
+from relstore._util.arrays import Array, reciprocal
+from relstore.similarity.spaces.space import Scorer, Space
 
 
 def lloyd(score: Scorer, members: Array, defined: Array, most_steps: int) -> tuple[Array, Array]:

@@ -11,7 +11,6 @@ from relstore._util.arrays import BATCH_CELLS, Array, chunks
 from relstore._util.progress import Progress, silent
 from relstore._util.threads import in_threads
 from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
 
 # Lists give similarities to five decimals, well clear of float32's rounding. Equal ones go by id.
 STEPS = 100_000
@@ -116,7 +115,7 @@ def scan(
 
     size = max(BATCH_CELLS // len(space), min(64, 32 * BATCH_CELLS // len(space)))
     unrestricted = space.parts is None and eligible is None and space.defined.all()
-    if unrestricted and isinstance(space, Vectors) and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
+    if unrestricted and space.vectors is not None and len(space) > max(2 * _TILE[1], 4 * _GROUP * count):
         found = in_batches(_tiled(space.vectors, count + 1), queries, count + 1, _TILE[0], progress)
         tied = found.similarities[:, -1] == found.similarities[:, -2]  # for the last place
         found.put(tied, in_batches(find, queries[tied], count, size, silent))

@@ -14,7 +14,6 @@ from relstore._util.threads import single_threaded_blas
 from relstore.neighbors import copies, indexes
 from relstore.neighbors.scan import STEPS, Found, allowed_scores, in_batches, rescored, scan
 from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
 
 RECALL = 0.95
 _AIM = 0.97  # on the sample that tunes the index, so that a fresh sample still shows RECALL
@@ -62,14 +61,14 @@ def _search(
     """The queries in an order that keeps near ones together, their neighbours, and the recall."""
     if len(queries) == 0:
         return queries, Found.empty(0, count), 1.0
-    if isinstance(space, Vectors) and (space.parts is not None or not space.defined.all()):
+    if space.vectors is not None and (space.parts is not None or not space.defined.all()):
         return _part_by_part(space, queries, count, seed, progress)
     stand_ins = copies.stand_ins(space, count) if len(space) > _ALWAYS_SCANNED else np.arange(len(space))
     is_kept = stand_ins == np.arange(len(space))
     if np.count_nonzero(~is_kept) < _MANY_COPIES:
         return _search_once_each(space, queries, count, seed, progress)
     kept, asked = np.flatnonzero(is_kept), (np.cumsum(is_kept) - 1)[stand_ins[queries]]
-    searched, found, recall = _search_once_each(copies.only(space, kept), asked, count, seed, progress)
+    searched, found, recall = _search_once_each(space.subset(kept), asked, count, seed, progress)
     place = np.empty(len(kept), np.int32)
     place[searched] = np.arange(len(searched))
     order = np.argsort(place[asked])
@@ -95,11 +94,11 @@ def _search_once_each(
 def _index(space: Space, queries: int, count: int, seed: int, progress: Progress) -> indexes.Index | None:
     """None where a scan is affordable."""
     pairs, width = queries * len(space), space.cells_per_entity
-    if isinstance(space, Vectors) and width <= _TREE_UP_TO_RANK and len(space) > _ALWAYS_SCANNED:
+    if space.vectors is not None and width <= _TREE_UP_TO_RANK and len(space) > _ALWAYS_SCANNED:
         return indexes.kd_tree(space.vectors, count, queries <= _EXACT_TREE_UP_TO or width <= 3)
-    per_pair = width + 30 if isinstance(space, Vectors) else 10 * width + 500
+    per_pair = width + 30 if space.vectors is not None else 10 * width + 500
     affordable = pairs * per_pair <= _SCAN_WORK or len(space) <= _ALWAYS_SCANNED or count > len(space) // 100
-    factors = None if affordable else space.factors()
+    factors = None if affordable else space.factors().sparse or space.factors().thin
     if factors is None:
         return None
     progress("Indexing", None)
@@ -136,7 +135,7 @@ def _recall(found: Found, truth: Found) -> float:
 
 
 def _part_by_part(
-    space: Vectors, queries: Array, count: int, seed: int, progress: Progress
+    space: Space, queries: Array, count: int, seed: int, progress: Progress
 ) -> tuple[Array, Found, float]:
     """Search each connected part on its own. Small parts share a block."""
     parts = np.zeros(len(space), np.int32) if space.parts is None else space.parts

@@ -13,8 +13,6 @@ from relstore.errors import InputError
 from relstore.network.build import Inputs
 from relstore.results.frames import nullable, pair_column, reasons
 from relstore.runs.run import Run
-from relstore.similarity.spaces.hybrid import Hybrid
-from relstore.similarity.spaces.rows import Sets
 
 _MOST_TIES = 3000  # of each entity, among which similar pairs are sought
 
@@ -35,7 +33,7 @@ def explain(inputs: Inputs, run: Run, mode: str, rows: tuple[int, int], top: int
         if not space.defined[row]:
             raise InputError(f"{inputs.ids[mode].text[row]!r} has no similarity ({reasons(run, mode)[row]}).")
     left, right = np.array(rows[:1]), np.array(rows[1:])
-    share = space.content_weight if isinstance(space, Hybrid) else 1.0
+    share = space.content_weight
     settings, names = _setting_ids(inputs, run, mode), inputs.ids[mode].values
     if space is not content and settings.dtype != names.dtype:
         settings, names = _setting_ids(inputs, run, mode, as_text=True), inputs.ids[mode].text
@@ -49,8 +47,8 @@ def explain(inputs: Inputs, run: Run, mode: str, rows: tuple[int, int], top: int
                 _frame(parts.kind, settings.gather(a), settings.gather(b), share * parts.contributions[best])
                 .with_columns(a_value=values[0][a], b_value=values[1][b])
             )  # fmt: skip
-    if isinstance(space, Hybrid) and share < 1:
-        parts = _link_parts(space, *rows)
+    if share < 1:
+        parts = _Parts("link", *space.link_terms(*rows))
         best = np.argsort(-np.abs(parts.contributions), kind="stable")[:top]
         listed.append(
             _frame(
@@ -89,8 +87,7 @@ def _tie_parts(run: Run, mode: str, rows: tuple[int, int], top: int) -> Iterator
     a, b = (run.measure.terms(run.network, run.fit, mode, row) for row in rows)
     shared, in_a, in_b = np.intersect1d(a.columns, b.columns, return_indices=True)
     contributions = row_dots(a.vectors[in_a], b.vectors[in_b])
-    if isinstance(run.contents[mode], Sets):
-        contributions /= len(a.columns) + len(b.columns) - len(shared)
+    contributions /= run.measure.divisor(len(a.columns), len(b.columns), len(shared))
     yield _Parts("shared", shared, shared, contributions)
     if run.measure.has_vectors:
         in_a, in_b = (np.argsort(-row_lengths(terms.vectors), kind="stable")[:_MOST_TIES] for terms in (a, b))
@@ -99,12 +96,3 @@ def _tie_parts(run: Run, mode: str, rows: tuple[int, int], top: int) -> Iterator
         best = np.argpartition(-sizes, min(top, len(sizes)) - 1)[:top]
         first, second = np.unravel_index(np.sort(best[sizes[best] > 0]), products.shape)
         yield _Parts("similar", a.columns[in_a[first]], b.columns[in_b[second]], products[first, second])
-
-
-def _link_parts(space: Hybrid, a: int, b: int) -> _Parts:
-    """Each entity against the objects that the other links to."""
-    from_a, from_b = space.walk[[a]], space.walk[[b]]
-    left = np.concatenate([np.full(from_b.nnz, a), from_a.indices])
-    right = np.concatenate([from_b.indices, np.full(from_a.nnz, b)])
-    weights = np.concatenate([from_b.data, from_a.data]) * (1 - space.content_weight) / 2
-    return _Parts("link", left, right, weights * space.content.pairs(left, right))

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from relstore._util.arrays import Array, membership, reciprocal
+from relstore._util.arrays import Array, membership, reciprocal, row_dots
 from relstore.errors import TiesNotKeptError
 from relstore.neighbors.scan import Found
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
 
 REASONS = (
     "no ties: all its values are 0 or absent",
@@ -73,8 +72,9 @@ def entity_frame(run: Run, mode: str) -> pl.DataFrame:
     )
 
 
-def vector_column(space: Vectors) -> pl.Series:
-    return nullable(space.vectors, space.defined, "vector")
+def vector_column(vectors: Array) -> pl.Series:
+    """Null for a zero row."""
+    return nullable(vectors, row_dots(vectors, vectors) > 0, "vector")
 
 
 def cluster_column(labels: Array) -> pl.Series:

@@ -10,7 +10,6 @@ from relstore.network.numbering import Ids
 from relstore.options.declaration import Whole
 from relstore.results import frames
 from relstore.results.result import Result
-from relstore.similarity.spaces.vectors import Vectors
 
 # Beyond this, a native look-up takes longer to plan than to run: Polars hashes every id and every cell.
 _NATIVE_BYTES = 8_000_000
@@ -37,8 +36,8 @@ def at(values: pl.Series, rows: pl.Expr) -> pl.Expr:
 def similarity_expr(result: Result, mode: str | None, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     space, ids = result.run.spaces[result.mode_name(mode)], result.ids_of(mode)
     a, b = rows_in(ids, left), rows_in(ids, right)
-    if isinstance(space, Vectors) and space.vectors.nbytes <= _NATIVE_BYTES:
-        vectors = frames.vector_column(space)
+    if space.vectors is not None and space.vectors.nbytes <= _NATIVE_BYTES:
+        vectors = frames.vector_column(space.vectors)
         dot = at(vectors, a).arr.dot(at(vectors, b)).cast(pl.Float64)
         if space.parts is not None:
             parts = pl.Series(space.parts)

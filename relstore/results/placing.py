@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from relstore._util.arrays import Array, scale_rows
+from relstore._util.arrays import Array
 from relstore._util.messages import a_few
 from relstore.clusters.assigning import assign
 from relstore.errors import OptionError
@@ -25,10 +25,9 @@ from relstore.network.numbering import Ids, number_ids
 from relstore.network.weighting import weighting_of
 from relstore.results import frames
 from relstore.runs.run import Run
-from relstore.similarity.measures.smoothing import project
-from relstore.similarity.spaces.hybrid import Hybrid
+from relstore.similarity.measures.linked import linked_space, links_with_new, smoothed_with_new
+from relstore.similarity.measures.measure import largest_part_tied_to
 from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
 
 NewTies = pl.DataFrame | pl.LazyFrame | Mapping[str, pl.DataFrame | pl.LazyFrame]
 
@@ -40,7 +39,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     known = inputs.ids[mode].rows(ids.text)
     content = run.measure.place(run.network, run.fit, mode, rows)
     unchanged = _unchanged(run, mode, rows, known, content)
-    space = _with_new(run, mode, content, known, unchanged)
+    space = _with_new(run, mode, rows, content, known, unchanged)
     labels = assign(space, run.clusterings[mode], run.quality(mode).medoids)
     labels[unchanged] = run.clusterings[mode].labels[known[unchanged]]
     old = len(run.spaces[mode])
@@ -57,9 +56,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
             np.take_along_axis(near.similarities, kept, 1),
         ),
     )
-    vectors = (
-        [frames.vector_column(space.subset(np.arange(old, len(space))))] if isinstance(space, Vectors) else []
-    )
+    vectors = [] if space.embedding is None else [frames.vector_column(space.embedding[old:])]
     return pl.DataFrame(
         [
             ids.values,
@@ -151,34 +148,23 @@ def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array, 
     """Which objects come with just the ties that they had in the run."""
     had_ties = (known >= 0) & (known < run.network.sizes[mode])
     if not run.network.holds_ties:  # the same vector is the only sign of the same ties
-        assert isinstance(content, Vectors)
-        return had_ties & (abs(content.vectors - run.fit.vectors[mode][known * had_ties]).max(axis=1) < 1e-4)
+        assert content.embedding is not None
+        return had_ties & (
+            abs(content.embedding - run.fit.vectors[mode][known * had_ties]).max(axis=1) < 1e-4
+        )
     new, old = run.network.side_by_side(mode, rows), run.network.rows_of(mode)[known * had_ties]
     return had_ties & (abs(new - old).sum(axis=1) <= 1e-9 * abs(new).sum(axis=1))
 
 
-def _with_new(run: Run, mode: str, content: Space, known: Array, unchanged: Array) -> Space:
-    space, old_content = run.spaces[mode], run.contents[mode]
-    if isinstance(space, Hybrid):
-        links = sparse.vstack([space.links, _rows_or_empty(space.links, known)], format="csr")
-        links.resize(links.shape[0], links.shape[0])
-        return Hybrid(old_content.extended(content), links, space.content_weight)
-    if space is not old_content:
-        assert run.smoothed and isinstance(space, Vectors) and isinstance(content, Vectors)
-        assert isinstance(old_content, Vectors)
-        vectors = project(content.vectors, run.smoothed.center, run.smoothed.projection).astype(np.float32)
-        vectors[unchanged] = space.vectors[known[unchanged]]
-        components = None
-        if content.components is not None and old_content.components is not None:
-            # From the parts of the ties to those of ties and links together.
-            joined = np.zeros(max(content.components.max(), old_content.components.max()) + 1, np.int32)
-            joined[old_content.components[old_content.members]] = run.components[mode][old_content.members]
-            components = joined[content.components]
-        content = Vectors(vectors, components)
-    return space.extended(content)
-
-
-def _rows_or_empty(matrix: sparse.csr_array, rows: Array) -> sparse.csr_array:
-    taken = scale_rows(matrix[np.maximum(rows, 0)], rows >= 0)
-    taken.eliminate_zeros()
-    return taken
+def _with_new(
+    run: Run, mode: str, rows: list[sparse.csr_array], content: Space, known: Array, unchanged: Array
+) -> Space:
+    if not run.links or not run.is_linked(mode):
+        return run.spaces[mode].extended(content)
+    if run.smoothed:
+        parts = largest_part_tied_to(run.network, run.components, mode, rows)
+        return smoothed_with_new(
+            run.spaces[mode], run.smoothed, content, parts, np.where(unchanged, known, -1)
+        )
+    links = links_with_new(run.links.matrix, known)
+    return linked_space(run.contents[mode].extended(content), links, None, run.options, None)

@@ -20,7 +20,6 @@ from relstore.options.declaration import Whole
 from relstore.options.solve import Options
 from relstore.results import evaluation, explanation, frames, placing, summary
 from relstore.runs.run import Run
-from relstore.similarity.spaces.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,12 +97,12 @@ class Result:
     def embeddings(self, mode: str | None = None) -> pl.DataFrame:
         """id, vector."""
         space = self.run.spaces[self.mode_name(mode)]
-        if not isinstance(space, Vectors):
+        if space.embedding is None:
             raise OptionError(
                 f"The {summary.measure_name(self.options)} has no vectors. The generalized measure and LSA "
                 "have them, alone or with --hybrid smooth."
             )
-        return pl.DataFrame([self.ids(mode), frames.vector_column(space)])
+        return pl.DataFrame([self.ids(mode), frames.vector_column(space.embedding)])
 
     def cluster_summary(self, mode: str | None = None) -> pl.DataFrame:
         """cluster, size, medoid, cohesion, silhouette."""

@@ -19,7 +19,7 @@ from relstore.network.relation import Relation
 from relstore.network.weighting import weighted
 from relstore.options.solve import Options
 from relstore.runs.maps import map_of
-from relstore.similarity.measures.linked import linked_space, smooth_content, without_content
+from relstore.similarity.measures.linked import linked_space, smooth_content
 from relstore.similarity.measures.measure import Fit, Measure, measure_named
 from relstore.similarity.measures.smoothing import Smoothed
 from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
@@ -58,7 +58,7 @@ class Run:
         spaces = {mode: self.measure.space(self.network, self.fit, mode) for mode in self.modes}
         if self.links:
             mode = self.links.mode
-            spaces[mode] = without_content(spaces[mode], self.links.matrix.shape[0])
+            spaces[mode] = spaces[mode].padded(self.links.matrix.shape[0])
         return spaces
 
     @cached_property
@@ -70,9 +70,8 @@ class Run:
         if not self.links:
             return self.contents
         mode = self.links.mode
-        linked = linked_space(
-            self.contents[mode], self.links, self.components[mode], self.options, self.smoothed
-        )
+        components = self.components[mode] if self.measure.caps_parts else None
+        linked = linked_space(self.contents[mode], self.links.matrix, components, self.options, self.smoothed)
         return {**self.contents, mode: linked}
 
     def neighbors(self, mode: str, progress: Progress = silent) -> Neighbors:

@@ -18,10 +18,7 @@ from relstore.network.outline import OutlineNetwork
 from relstore.results import frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
-from relstore.similarity.spaces.hybrid import Hybrid
-from relstore.similarity.spaces.rows import Rows, Sets
-from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
+from relstore.similarity.spaces.space import Profiles
 from relstore.storage.catalog import delete_run, mode_ids
 from relstore.storage.connection import Connection, insert, insert_row, scalar
 from relstore.storage.migration import fit_views
@@ -121,37 +118,51 @@ def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
 def _save_mode(connection: Connection, result: Result, mode: str, run_id: int, mode_id: int) -> None:
     run, text = result.run, result.inputs.ids[mode].text
     space, neighbors = run.spaces[mode], run.neighbors(mode)
-    form = "vectors" if isinstance(space, Vectors) else "hybrid" if isinstance(space, Hybrid) else "profiles"
+    profiles = space.profiles()
+    form = _form(profiles)
     connection.execute(
         "insert into _relstore_modes values (?, ?, ?, ?, ?, '', null, ?)",
         [mode_id, run_id, result.name, mode, form, neighbors.recall],
     )
-    columns = [text, *_content(space)] if form == "vectors" else [text]
+    columns = [text, *_content(profiles, space.defined)] if form == "vectors" else [text]
     if neighbors.found.entities.size:
         similarities = np.maximum(neighbors.found.similarities, -1)
         columns += [pl.Series("neighbors", neighbors.found.entities), pl.Series("similarities", similarities)]
     entities = frames.entity_frame(run, mode).with_columns(columns)
     insert(connection, "_relstore_entities", entities.with_row_index("entity"), mode_id=mode_id)
     if form != "vectors":
-        profiles = pl.DataFrame([text, pl.Series("defined", space.defined), *_content(run.contents[mode])])
-        insert(connection, "_relstore_profiles", profiles.with_row_index("entity"), mode_id=mode_id)
-    if isinstance(space, Hybrid):
+        content = _content(profiles, run.contents[mode].defined)
+        rows = pl.DataFrame([text, pl.Series("defined", space.defined), *content])
+        insert(connection, "_relstore_profiles", rows.with_row_index("entity"), mode_id=mode_id)
+    if profiles.blend is not None:
         insert(
-            connection, "_relstore_blends", _cells(space.blend, "entity", "other", "weight"), mode_id=mode_id
+            connection,
+            "_relstore_blends",
+            _cells(profiles.blend, "entity", "other", "weight"),
+            mode_id=mode_id,
         )
 
 
-def _content(space: Space) -> list[pl.Series]:
-    if isinstance(space, Vectors):
-        return [
-            frames.vector_column(space),
-            *([] if space.parts is None else [pl.Series("part", space.parts)]),
-        ]
-    assert isinstance(space, Rows | Sets)
-    flat = {"keys": space.rows.indices} | ({"weights": space.rows.data} if isinstance(space, Rows) else {})
-    lists = [frames.as_lists(pl.Series(values), space.rows.indptr) for values in flat.values()]
-    columns = [frames.nullable(column, space.defined, name) for name, column in zip(flat, lists, strict=True)]
-    return [*columns, pl.Series("shift", space.shifts)] if isinstance(space, Rows) else columns
+def _form(profiles: Profiles) -> str:
+    """The branch of the view `similarities` that serves them."""
+    if profiles.blend is not None:
+        return "hybrid"
+    if profiles.keys is None:
+        return "vectors"
+    return "profiles" if profiles.vectors is None else "both"
+
+
+def _content(profiles: Profiles, defined: Array) -> list[pl.Series]:
+    columns = [] if profiles.vectors is None else [frames.vector_column(profiles.vectors)]
+    for name, values in (("part", profiles.parts), ("shift", profiles.shifts)):
+        if values is not None:
+            columns.append(pl.Series(name, values))
+    if profiles.keys is not None:
+        for name, values in (("keys", profiles.keys.indices), ("weights", profiles.weights)):
+            if values is not None:
+                lists = frames.as_lists(pl.Series(values), profiles.keys.indptr)
+                columns.append(frames.nullable(lists, defined, name))
+    return columns
 
 
 def _cells(matrix: sparse.csr_array, row: str, column: str, value: str) -> pl.DataFrame:

@@ -10,7 +10,8 @@ from scipy import sparse
 from relstore.network.network import Network
 from relstore.network.relation import Margin
 from relstore.similarity.measures.measure import Fit, Measure, Terms
-from relstore.similarity.spaces.rows import Rows, Sets
+from relstore.similarity.spaces.rows import Rows
+from relstore.similarity.spaces.sets import Sets
 from relstore.similarity.spaces.space import Space
 
 
@@ -29,10 +30,10 @@ class Direct(Measure):
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
         row = network.rows_of(mode)[[entity]]
-        space = self.of_rows(row, Margin.of(row))
-        if isinstance(space, Sets):
+        profile = self.of_rows(row, Margin.of(row)).profiles()
+        if profile.weights is None or profile.shifts is None:
             return Terms(row.indices, np.ones((row.nnz, 1)))
-        return Terms(row.indices, (space.rows.data - space.shifts[0] / row.shape[1] ** 0.5)[:, None])
+        return Terms(row.indices, (profile.weights - profile.shifts[0] / row.shape[1] ** 0.5)[:, None])
 
 
 class Pearson(Direct):
@@ -50,3 +51,6 @@ class Cosine(Direct):
 class Jaccard(Direct):
     def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Sets:
         return Sets(matrix)
+
+    def divisor(self, a_ties: int, b_ties: int, shared: int) -> float:
+        return a_ties + b_ties - shared

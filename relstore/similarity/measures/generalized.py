@@ -12,7 +12,7 @@ from relstore._util.progress import Progress
 from relstore.network.network import Network
 from relstore.network.relation import Margin
 from relstore.options.solve import Options
-from relstore.similarity.measures.measure import Fit, Measure, Terms
+from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
 from relstore.similarity.solver import operations
 from relstore.similarity.solver.eigen import leading_eigenvectors
 from relstore.similarity.solver.limit import MAX_ROUNDS, solve_limit
@@ -23,6 +23,7 @@ from relstore.similarity.spaces.vectors import Vectors
 
 class Generalized(Measure):
     needs_variation = True
+    caps_parts = True
 
     def check(self, sizes: Sequence[int], options: Options) -> None:
         if options.rounds is not None:
@@ -65,11 +66,7 @@ class Generalized(Measure):
             for matrix, relation in zip(rows, relations, strict=True)
         ]
         vectors = operations.embed(shard, _bases(network, fit, mode))[0]
-        # An entity with ties into several parts counts with the largest of them.
-        ties = network.side_by_side(mode, rows).tocoo()
-        parts = np.concatenate([network.components[relation.other(mode)] for relation in relations])
-        components = np.full(len(vectors), parts.max())
-        np.minimum.at(components, ties.row, parts[ties.col])
+        components = largest_part_tied_to(network, network.components, mode, rows)
         return Vectors(vectors.astype(np.float32), components)
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:

@@ -3,45 +3,59 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import sparse
 
-from relstore._util.arrays import Array
+from relstore._util.arrays import Array, scale_rows
 from relstore.network.network import Links
 from relstore.options.solve import Options
-from relstore.similarity.measures.smoothing import Smoothed, smooth
+from relstore.similarity.measures.smoothing import Smoothed, project, smooth
 from relstore.similarity.spaces.hybrid import Hybrid
 from relstore.similarity.spaces.space import Space, separate_parts
 from relstore.similarity.spaces.vectors import Vectors
 
-
-def without_content(content: Space, size: int) -> Space:
-    """`content`, followed by undefined entities up to `size`."""
-    return content if size == len(content) else content.extended(content.blank(size - len(content)))
+_CONTENT_WEIGHT = 0.5  # Witsenburg's own choice
 
 
 def smooth_content(content: Space, links: Links, options: Options) -> Smoothed:
-    assert isinstance(content, Vectors)
-    return smooth(content.vectors, links.matrix, hops=options.hops, seed=options.seed)
+    assert content.embedding is not None
+    return smooth(content.embedding, links.matrix, hops=options.hops, seed=options.seed)
 
 
 def linked_space(
-    content: Space, links: Links, components: Array, options: Options, smoothed: Smoothed | None
+    content: Space,
+    links: sparse.csr_array,
+    components: Array | None,
+    options: Options,
+    smoothed: Smoothed | None,
 ) -> Space:
-    """`components` are those of ties and links together. They part entities only if the content's do."""
-    capped = isinstance(content, Vectors) and content.components is not None
+    """`components` are those of ties and links together, where the measure caps similarities across them."""
     if smoothed:
-        if smoothed.hops == 0:
-            return content
-        return Vectors(smoothed.vectors, components if capped else None)
-    weight = (
-        0.0
-        if options.hybrid == "context"
-        else 0.5
-        if options.content_weight is None
-        else options.content_weight
-    )
-    space = Hybrid(content, links.matrix, float(weight))
-    space.parts = separate_parts(components, space.defined) if capped else None
+        return Vectors(smoothed.vectors, components) if smoothed.hops else content
+    weight = _CONTENT_WEIGHT if options.content_weight is None else options.content_weight
+    space = Hybrid(content, links, 0.0 if options.hybrid == "context" else weight)
+    space.parts = None if components is None else separate_parts(components, space.defined)
     return space
+
+
+def links_with_new(links: sparse.csr_array, known: Array) -> sparse.csr_array:
+    """The links, followed by those of objects to be placed: of its own row in `known`, or none for -1."""
+    own = scale_rows(links[np.maximum(known, 0)], known >= 0)
+    own.eliminate_zeros()
+    extended = sparse.vstack([links, own], format="csr")
+    extended.resize(extended.shape[0], extended.shape[0])
+    return extended
+
+
+def smoothed_with_new(
+    space: Space, smoothed: Smoothed, content: Space, parts: Array, same_as: Array
+) -> Space:
+    """`space`, followed by objects to be placed by their `content`, or where `same_as` names their own row."""
+    if not smoothed.hops:
+        return space.extended(content)
+    assert content.embedding is not None
+    vectors = project(content.embedding, smoothed.center, smoothed.projection).astype(np.float32)
+    vectors[same_as >= 0] = smoothed.vectors[same_as[same_as >= 0]]
+    return space.extended(Vectors(vectors, parts))
 
 
 def link_agreement(content: Space, links: Links) -> tuple[float, float] | None:

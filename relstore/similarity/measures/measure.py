@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 
+import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array
@@ -46,6 +47,7 @@ class Terms:
 class Measure(ABC):
     has_vectors = True
     needs_variation = False
+    caps_parts = False  # whether similarities across disconnected parts are at most 0
 
     def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
         """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
@@ -65,6 +67,22 @@ class Measure(ABC):
         """Columns count as in `network.rows_of(mode)`. A measure without vectors gives one number per tie,
         which meets only the same column of the other entity."""
 
+    def divisor(self, a_ties: int, b_ties: int, shared: int) -> float:
+        """What the products of two entities' `terms` are divided by."""
+        return 1
+
 
 def measure_named(name: str) -> Measure:
     return resolve_name(MEASURES[name])()
+
+
+def largest_part_tied_to(
+    network: Network, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
+) -> Array:
+    """The component of each entity to be placed. One with ties into several counts with the largest."""
+    ties = network.side_by_side(mode, rows).tocoo()
+    others = [relation.other(mode) for relation in network.touching(mode)]
+    parts = np.concatenate([components[other][: network.sizes[other]] for other in others])
+    largest = np.full(ties.shape[0], parts.max())
+    np.minimum.at(largest, ties.row, parts[ties.col])
+    return largest

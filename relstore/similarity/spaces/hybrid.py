@@ -6,13 +6,13 @@ is (K Qᵀ + Q K) / 2. The contextual one is the case c = 0.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import (
-    BATCH_CELLS,
     Array,
     chunks,
     dense,
@@ -22,11 +22,13 @@ from relstore._util.arrays import (
     row_hashes,
     scale_rows,
 )
-from relstore.similarity.spaces.space import Space
-from relstore.similarity.spaces.vectors import Vectors
+from relstore.similarity.spaces.nama import nama
+from relstore.similarity.spaces.space import STRIPE_CELLS, Factors, Profiles, Scorer, Space
 
 
 class Hybrid(Space):
+    uses_links = True
+
     def __init__(self, content: Space, links: sparse.csr_array, content_weight: float) -> None:
         self.content, self.links, self.content_weight = content, links, content_weight
         degrees = links.sum(axis=1)
@@ -40,13 +42,12 @@ class Hybrid(Space):
 
     @cached_property
     def _blended(self) -> Array:
-        assert isinstance(self.content, Vectors)
         return self.blend @ self.content.vectors
 
     @cached_property
     def _plain(self) -> Array:
         """The objects whose pairs are plain dot products: they and their links are in the main part."""
-        if not isinstance(self.content, Vectors):
+        if self.content.vectors is None:
             return np.zeros(len(self), np.bool_)
         if self.content.parts is None:
             return np.ones(len(self), np.bool_)
@@ -55,7 +56,7 @@ class Hybrid(Space):
 
     def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
         others = np.arange(len(self)) if columns is None else columns
-        if not isinstance(self.content, Vectors):
+        if self.content.vectors is None:
             if columns is None:
                 return (
                     (self.blend @ self.content.submatrix(rows).T).T + self.content.mix(self.blend[rows])
@@ -76,7 +77,7 @@ class Hybrid(Space):
             weights = self.blend[rows].tocsc()
             used = np.flatnonzero(np.diff(weights.indptr))
             total = np.zeros((len(rows), len(columns)), np.float32)
-            for part in chunks(len(used), 4 * BATCH_CELLS // len(columns)):
+            for part in chunks(len(used), STRIPE_CELLS // len(columns)):
                 total += weights[:, used[part]] @ self.content.submatrix(used[part], columns)
             return total
 
@@ -87,7 +88,7 @@ class Hybrid(Space):
 
     def _pairs(self, left: Array, right: Array) -> Array:
         values = np.empty(len(left), np.float32)
-        if isinstance(self.content, Vectors):
+        if self.content.vectors is not None:
             own, blended = self.content.vectors, self._blended
             values = (row_dots(own[left], blended[right]) + row_dots(blended[left], own[right])) / 2
         odd = ~(self._plain[left] & self._plain[right])
@@ -102,13 +103,27 @@ class Hybrid(Space):
 
     @property
     def cells_per_entity(self) -> int:
-        links = 1 if isinstance(self.content, Vectors) else self.blend.nnz // len(self) + 1
+        links = 1 if self.content.vectors is not None else self.blend.nnz // len(self) + 1
         return 2 * links * self.content.cells_per_entity
 
     def mix(self, weights: Array | sparse.csr_array) -> Array:
         return (
             dense(self.blend @ self.content.mix(weights).T).T + self.content.mix(weights @ self.blend)
         ) / 2
+
+    def scorer(self, known: int | None = None) -> Scorer:
+        return nama(self.content, self.walk, self.content_weight, known)
+
+    def link_terms(self, a: int, b: int) -> tuple[Array, Array, Array]:
+        """Each of the two against the objects that the other links to."""
+        from_a, from_b = self.walk[[a]], self.walk[[b]]
+        left = np.concatenate([np.full(from_b.nnz, a), from_a.indices])
+        right = np.concatenate([from_b.indices, np.full(from_a.nnz, b)])
+        weights = np.concatenate([from_b.data, from_a.data]) * (1 - self.content_weight) / 2
+        return left, right, weights * self.content.pairs(left, right)
+
+    def profiles(self) -> Profiles:
+        return replace(self.content.profiles(), blend=self.blend)
 
     def linear(self) -> Hybrid:
         content = self.content.linear()
@@ -119,12 +134,15 @@ class Hybrid(Space):
         own = membership(kinds, len(distinct))
         return row_hashes(sparse.hstack([own, self.blend @ own], format="csr"))
 
-    def factors(self) -> tuple[Array, Array] | tuple[sparse.csr_array, sparse.csr_array] | None:
-        found = self.content.factors()
-        if found is None:
-            return None
-        own = found[0].astype(np.float32, copy=False)
-        blended = self.blend @ own
-        if isinstance(own, np.ndarray):
-            return np.hstack([own, blended]) / 2, np.hstack([blended, own])
-        return sparse.hstack([own, blended], format="csr"), sparse.hstack([blended, own], format="csr")
+    def factors(self) -> Factors:
+        """[X, QX] / 2 against [QX, X], for each term X of the content."""
+        content, thin, scattered = self.content.factors(), None, None
+        if content.thin:
+            own = content.thin[0].astype(np.float32, copy=False)
+            blended = self.blend @ own
+            thin = np.hstack([own, blended]) / 2, np.hstack([blended, own])
+        if content.sparse:
+            own = content.sparse[0].astype(np.float32, copy=False)
+            blended = self.blend @ own
+            scattered = sparse.hstack([own, blended], "csr") / 2, sparse.hstack([blended, own], "csr")
+        return Factors(thin, scattered)

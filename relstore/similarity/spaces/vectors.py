@@ -1,4 +1,4 @@
-"""Similarity as the dot product of unit vectors."""
+"""Similarity as the dot product of vectors, which are at most 1 long."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, row_dots, row_hashes
-from relstore.similarity.spaces.space import MATRIX_UP_TO, Space, separate_parts
+from relstore.similarity.spaces.space import MATRIX_UP_TO, Factors, Profiles, Space, separate_parts
+
+# Beyond this, a matrix of all pairs is slower to cluster than the vectors without their cap.
+_CAPPED_MATRIX_UP_TO = MATRIX_UP_TO // 4
 
 
 class Vectors(Space):
     """With `components`, similarities across them are capped at 0. A zero row is undefined."""
+
+    vectors: Array
 
     def __init__(self, vectors: Array, components: Array | None = None) -> None:
         self.vectors, self.components = vectors, components
@@ -45,10 +50,17 @@ class Vectors(Space):
         """Large tables go without the cap, which touches only the pairs across parts."""
         if self.parts is None:
             return self
-        return self.as_matrix() if len(self) <= MATRIX_UP_TO // 4 else Vectors(self.vectors)
+        return self.as_matrix() if len(self) <= _CAPPED_MATRIX_UP_TO else Vectors(self.vectors)
 
-    def factors(self) -> tuple[Array, Array]:
-        return self.vectors, self.vectors
+    def sampled(self, rows: Array) -> Space:
+        narrow = self.vectors.shape[1] < len(rows) // 2
+        return self.subset(rows).linear() if narrow else super().sampled(rows)
+
+    def factors(self) -> Factors:
+        return Factors(thin=(self.vectors, self.vectors))
+
+    def profiles(self) -> Profiles:
+        return Profiles(vectors=self.vectors, parts=self.parts)
 
     def fingerprints(self) -> Array:
         return row_hashes(self.vectors) + np.uint64(0 if self.parts is None else self.parts)
@@ -56,9 +68,10 @@ class Vectors(Space):
     def subset(self, rows: Array) -> Vectors:
         return Vectors(self.vectors[rows], None if self.parts is None else self.parts[rows])
 
-    def blank(self, count: int) -> Vectors:
-        components = None if self.components is None else np.zeros(count, np.int32)
-        return Vectors(np.zeros((count, self.vectors.shape[1]), np.float32), components)
+    def padded(self, size: int) -> Vectors:
+        extra = (0, size - len(self))
+        components = None if self.components is None else np.pad(self.components, extra)
+        return Vectors(np.pad(self.vectors, (extra, (0, 0))), components)
 
     def extended(self, new: Space) -> Vectors:
         assert isinstance(new, Vectors)
