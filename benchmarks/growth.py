@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-from relstore.registry import HYBRIDS, MEASURES, METHODS
 
 import relstore
 from benchmarks import planted
 from benchmarks.measuring import command, duration, seconds, table
+from relstore.options.registry import HYBRIDS, MEASURES, METHODS
 from relstore.storage.schema import VIEWS
 
 OBJECTS = (10_000, 100_000)

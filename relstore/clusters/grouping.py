@@ -20,10 +20,26 @@ from relstore.similarity.spaces.space import Space
 
 @dataclass(frozen=True)
 class Clustering:
-    labels: Array  # from 0, largest first; -1 where undefined
+    labels: Array  # from 0, in the order of `numbers`; -1 where undefined
     method: str
     asked: int | None  # None where the number was chosen from the data
     tree: Array | None = None
+    # In a run that follows another: each cluster's number, rising, and who really changed group.
+    carried_numbers: Array | None = None
+    moved: Array | None = None
+
+    @property
+    def numbers(self) -> Array:
+        """The number that results give each cluster: 1, 2, …, unless numbers were carried over."""
+        return (
+            np.arange(1, self.count + 1, dtype=np.int32)
+            if self.carried_numbers is None
+            else self.carried_numbers
+        )
+
+    def numbered(self, labels: Array | None = None) -> Array:
+        """The cluster number of each entity, or of other `labels`. 0 stands for none."""
+        return np.append(self.numbers, np.int32(0))[self.labels if labels is None else labels]
 
     @property
     def count(self) -> int:

@@ -77,15 +77,16 @@ def vector_column(vectors: Array) -> pl.Series:
     return nullable(vectors, row_dots(vectors, vectors) > 0, "vector")
 
 
-def cluster_column(labels: Array) -> pl.Series:
-    return nullable((labels + 1).astype(np.int32), labels >= 0, "cluster")
+def cluster_column(numbers: Array) -> pl.Series:
+    """From `Clustering.numbered`."""
+    return nullable(numbers, numbers > 0, "cluster")
 
 
 def summary_frame(run: Run, mode: str) -> pl.DataFrame:
     quality = run.quality(mode)
     return pl.DataFrame(
         {
-            "cluster": np.arange(1, len(quality.sizes) + 1, dtype=np.int32),
+            "cluster": run.clusterings[mode].numbers,
             "size": quality.sizes.astype(np.int32),
             "medoid": quality.medoids.astype(np.int32),
             "cohesion": quality.cohesions.astype(np.float64),
@@ -108,8 +109,8 @@ def block_frame(run: Run) -> pl.DataFrame:
             means = (columns @ relation.group_sums(relation.row_mode, rows).T).T * reciprocal(cells)
         except TiesNotKeptError:
             means = cells = np.zeros(cells.shape)  # which makes every mean null
-        first, second = np.indices(cells.shape, np.int32).reshape(2, -1) + 1
-        frame = pl.DataFrame({"object_cluster": first, "setting_cluster": second})
+        first, second = np.meshgrid(*(run.clusterings[mode].numbers for mode in modes), indexing="ij")
+        frame = pl.DataFrame({"object_cluster": first.ravel(), "setting_cluster": second.ravel()})
         frames.append(
             frame.with_columns(
                 mean_value=nullable(means.ravel(), cells.ravel() > 0),

@@ -60,7 +60,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     return pl.DataFrame(
         [
             ids.values,
-            frames.cluster_column(labels),
+            frames.cluster_column(run.clusterings[mode].numbered(labels)),
             *vectors,
             *frames.neighbor_lists(found, defined, inputs.ids[mode].values),
             pl.Series("ties", np.sum([np.diff(matrix.indptr) for matrix in rows], axis=0), pl.Int32),

@@ -36,6 +36,8 @@ class Result:
     stale: bool = False
     # The store that its tables were read from, and their versions then: they may change before it is saved.
     origin: tuple[Path, list[Any]] | None = None
+    series: str | None = None
+    period: str | None = None
 
     @property
     def modes(self) -> tuple[str, ...]:
@@ -87,8 +89,8 @@ class Result:
 
     def clusters(self, mode: str | None = None) -> pl.DataFrame:
         """id, cluster."""
-        labels = self.run.clusterings[self.mode_name(mode)].labels
-        return pl.DataFrame([self.ids(mode), frames.cluster_column(labels)])
+        numbers = self.run.clusterings[self.mode_name(mode)].numbered()
+        return pl.DataFrame([self.ids(mode), frames.cluster_column(numbers)])
 
     def entities(self, mode: str | None = None) -> pl.DataFrame:
         """id, ties, component, position, x, y, reason."""

@@ -6,6 +6,7 @@ import io
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -63,12 +64,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
             positions[mode] = entities["position"].fill_null(0).to_numpy()[: ties.sizes[mode]]
         maps[mode] = entities.select("x", "y").to_numpy(order="c")
         neighbors[mode] = Neighbors(_found(connection, rows), stored["recall"])
-        labels = (
-            _ordered(connection, f"from _relstore_clusters {rows}")["cluster"].fill_null(0).to_numpy() - 1
-        )
-        clusterings[mode] = Clustering(
-            labels, stored["method"], stored["asked"], _tree(connection, rows, labels)
-        )
+        clusterings[mode] = _clustering(connection, rows, stored)
         if facts["rank"] is not None:
             table = "_relstore_entities" if stored["form"] == "vectors" else "_relstore_profiles"
             shown = _array(connection, table, "vector", rows, np.float32)
@@ -100,7 +96,18 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         name,
         facts["stale"],
         (path, table_versions(connection, facts["tables"])),
+        facts["series"],
+        facts["period"],
     )
+
+
+def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Clustering:
+    members = _ordered(connection, f"from _relstore_clusters {rows}")
+    numbers = members["cluster"].drop_nulls().unique().sort().to_numpy()
+    labels = members["cluster"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy() - 1
+    moved = members["moved"].to_numpy() if members["moved"].count() else None
+    tree = _tree(connection, rows, labels)
+    return Clustering(labels, stored["method"], stored["asked"], tree, carried_numbers=numbers, moved=moved)
 
 
 def _ordered(connection: Connection, sql: str) -> pl.DataFrame:

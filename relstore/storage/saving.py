@@ -67,6 +67,8 @@ def save(connection: Connection, result: Result) -> None:
         tables=list(inputs.tables),
         parameters=json.dumps(run.options.as_dict()),
         structure=json.dumps(structure),
+        series=result.series,
+        period=result.period,
         version=__version__,
         created_at=datetime.now(UTC).replace(tzinfo=None),
     )
@@ -107,7 +109,10 @@ def save_clusters(connection: Connection, result: Result, run_id: int) -> None:
 def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
     """One mode's rows, by table. Columns are matched by name, and those left out are NULL."""
     run = result.run
-    members = pl.DataFrame([frames.cluster_column(run.clusterings[mode].labels)])
+    clustering = run.clusterings[mode]
+    members = pl.DataFrame([frames.cluster_column(clustering.numbered())])
+    if clustering.moved is not None:
+        members = members.with_columns(moved=clustering.moved)
     return {
         "_relstore_clusters": members.with_row_index("entity"),
         "_relstore_summaries": frames.summary_frame(run, mode),
