@@ -17,6 +17,7 @@ from relstore.ingest.formats import Source, from_frame
 from relstore.ingest.tidy import Table, tidy, tidy_hybrid_links
 from relstore.ingest.tidy.layout_keywords import LAYOUT_OPTIONS, layout_of
 from relstore.network.build import Inputs, build_inputs
+from relstore.network.network import with_ties
 from relstore.options.solve import Options, SolveKeywords
 from relstore.results.result import Result
 from relstore.runs.run import solve_run
@@ -120,7 +121,9 @@ def _source(frame: Frame, label: str) -> Source:
 
 
 def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:
-    return Result(inputs, solve_run(inputs.network, tuple(inputs.ids), inputs.links, options, progress), name)
+    return Result(
+        inputs, solve_run(with_ties(inputs.network), tuple(inputs.ids), inputs.links, options, progress), name
+    )
 
 
 def _by_name(ties: object) -> dict[str, Frame]:

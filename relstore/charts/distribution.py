@@ -37,7 +37,7 @@ def distribution_chart(entities: Entities) -> Chart:
         notes.append(
             f"All pairs in a random sample of {len(rows):,} of {entities.counted(len(space.members))}."
         )
-    if _PEARSON not in found and run.network.holds_ties:
+    if _PEARSON not in found and run.ties:
         ties = run.network.rows_of(mode)[rows[rows < run.network.sizes[mode]]]
         pearson = Rows.pearson(ties, Margin.of(ties))
         if len(pearson.members) > 1:

@@ -83,7 +83,7 @@ class Entities:
 
     @cached_property
     def ties(self) -> Array:
-        return frames.padded(self.run.network.ties(self.mode), len(self.labels))
+        return frames.padded(self.run.outline.ties(self.mode), len(self.labels))
 
     @cached_property
     def positions(self) -> Array:

@@ -24,7 +24,7 @@ from relstore.charts.chart import (
 )
 from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities, shown
 from relstore.errors import OptionError
-from relstore.network.relation import Relation
+from relstore.network.relation import Sides
 from relstore.results.result import Result
 
 _SINGLE_UP_TO, _BANDS = 120, 80
@@ -42,18 +42,19 @@ class Bands:
     title: str
 
 
-def relation_named(result: Result, name: str | None) -> Relation:
-    known = {relation.name: relation for relation in result.run.ties.relations}
+def relation_named(result: Result, name: str | None) -> Sides:
+    known = {relation.name: relation for relation in result.run.outline.relations}
     if name is not None and name not in known:
         raise OptionError(f"Run {result.name!r} has no relation {name!r}. It has {a_few(list(known))}.")
     return known[name] if name else next(iter(known.values()))
 
 
-def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
+def table_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
+    (matrix,) = (r.matrix for r in rows.run.require_ties().relations if r.name == relation.name)
     down = _bands(rows, relation.shape[0], [])
     across = _bands(columns, relation.shape[1], _column_order(_blocks(rows.result, relation)[0]))
     left, right = (membership(side.of_entity, len(side.sizes), np.float64) for side in (down, across))
-    means = (left.T.tocsr() @ relation.matrix @ right).toarray() / np.outer(down.sizes, across.sizes)
+    means = (left.T.tocsr() @ matrix @ right).toarray() / np.outer(down.sizes, across.sizes)
     y, x = np.nonzero(means)
     merged = [
         f"{name} is the mean of about {each.counted(round(side.sizes.mean()))}"
@@ -99,7 +100,7 @@ def table_chart(relation: Relation, rows: Entities, columns: Entities) -> Chart:
     return Chart(drawing, f"Each {', and each '.join(merged)}." if merged else "")
 
 
-def block_chart(result: Result, relation: Relation) -> Chart:
+def block_chart(result: Result, relation: Sides) -> Chart:
     blocks, partial = _blocks(result, relation)
     if not blocks.height:
         raise NothingToDraw(f"A side of {relation.name!r} has no clusters, so there are no blocks.")
@@ -137,7 +138,7 @@ def block_chart(result: Result, relation: Relation) -> Chart:
     return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if partial else "")
 
 
-def _blocks(result: Result, relation: Relation) -> tuple[pl.DataFrame, bool]:
+def _blocks(result: Result, relation: Sides) -> tuple[pl.DataFrame, bool]:
     """The blocks of the largest clusters, and whether there are others."""
     every = result.blocks().filter(pl.col("relation") == relation.name).drop_nulls("mean_value")
     blocks = every.filter(pl.max_horizontal("object_cluster", "setting_cluster") <= CLUSTERS)

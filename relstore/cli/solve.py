@@ -98,5 +98,5 @@ def cluster(run: str | None, db: str | None, **options: Any) -> None:
     for mode in result.modes:
         for line in findings(result, mode):
             note(line)
-    if not result.run.ties.holds_ties and not result.blocks()["mean_value"].count():
+    if result.run.ties is None:
         note("The run keeps no ties, so the view blocks has no means for the new clusters.")

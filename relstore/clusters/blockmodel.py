@@ -11,6 +11,7 @@ from relstore.clusters.kmeans import kmeans
 from relstore.clusters.lloyd import spread_seeds
 from relstore.clusters.method import Groups, Method, Shape, Task
 from relstore.errors import OptionError
+from relstore.network.network import with_ties
 from relstore.similarity.spaces.vectors import Vectors
 
 _MOST_STEPS = 30
@@ -29,7 +30,7 @@ class Blockmodel(Method):
             )
 
     def group(self, task: Task) -> Groups:
-        matrix = task.network.rows_of(task.mode)
+        matrix = with_ties(task.network).rows_of(task.mode)
         height, width = matrix.shape
         tied = task.other_count is None  # one mode: rows and columns share their groups
         counts = (task.count, task.other_count or task.count)

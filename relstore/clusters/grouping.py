@@ -14,7 +14,7 @@ from relstore.clusters.count import choose_count
 from relstore.clusters.method import Groups, Task, method_named
 from relstore.errors import OptionError
 from relstore.network.components import largest_first
-from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.similarity.spaces.space import Space
 
 
@@ -49,7 +49,7 @@ class Clustering:
 def group_modes(
     spaces: Mapping[str, Space],
     modes: Sequence[str],
-    network: Network,
+    network: Outline,
     method: str,
     asked: int | None,
     seed: int,

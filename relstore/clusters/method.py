@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from relstore._util.arrays import Array
-from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.options.registry import METHODS
 from relstore.similarity.spaces.space import Space
 
@@ -20,7 +20,7 @@ class Task:
     count: int  # from 1 to the number of defined entities, which is at least 2
     seed: int
     mode: str
-    network: Network
+    network: Outline
     other_count: int | None = None  # for methods that group both modes of a relation at once
 
 

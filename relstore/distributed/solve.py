@@ -13,16 +13,15 @@ import polars as pl
 from relstore._util.progress import Progress
 from relstore.distributed import sources
 from relstore.distributed.census import read_shards
-from relstore.distributed.remote_ties import dask_shards, remote_network
+from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
 from relstore.distributed.sources import Origin
 from relstore.distributed.workers import Workers, connected
 from relstore.errors import InputError
 from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.network.build import Inputs
-from relstore.network.weighting import weighted
 from relstore.options.solve import Options
 from relstore.results.result import Result
-from relstore.runs.run import solve_run
+from relstore.runs.run import Run, solve_outline
 
 _NOTE = "Solved on Dask. The run keeps no ties, so it cannot explain."
 
@@ -48,14 +47,16 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
-    ties = remote_network(origin.name, modes, shards, options.weighting)
-    run = solve_run(ties, modes, None, options, progress, dask_shards)
+    given = RemoteRelation(origin.name, *modes, shards)
+    weighted = WeightedShards(given, options.weighting)
+    run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, options, progress)
+    _sum_over_clusters(run, given)
     layouts = {origin.name: origin.ingested or origin.layout}
     notes = (*origin.notes, *census.notes(), _NOTE)
-    result = Result(Inputs(ties, ids, None, layouts, (origin.name,), notes), run)
-    # These two ask for sums over the clusters. The outline notes them, and so outlasts the workers.
-    result.blocks()
-    result.summary()
-    kept = ties.detached()
-    run = replace(run, ties=kept, network=weighted(kept, options.weighting))
-    return Result(replace(result.inputs, network=kept), run)
+    return Result(Inputs(None, ids, None, layouts, (origin.name,), notes), run)
+
+
+def _sum_over_clusters(run: Run, given: RemoteRelation) -> None:
+    """Ask for all that is summed over the clusters' ties while the workers have them. The run keeps the answers."""
+    connected_run = replace(run, ties_on_workers=(given,))  # which shares what it learns with `run`
+    connected_run.block_means(given)

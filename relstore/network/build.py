@@ -22,7 +22,7 @@ from relstore.options.solve import Options
 
 @dataclass(frozen=True)
 class Inputs:
-    network: Network  # the values as given
+    network: Network | None  # the values as given; None where they stayed on Dask workers
     ids: dict[str, Ids]  # of the modes that results show. Objects with links but no ties come last
     links: Links | None = None
     layouts: dict[str, Layout] = field(default_factory=dict)  # by relation
@@ -45,11 +45,13 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
         ids = {mode: ids[mode].take(kept[mode]) for mode in ids}
     for relation in network.relations:
         if relation.matrix.nnz == 0:
-            raise InputError(
-                f"Every value in {relation.name!r} is 0 or absent, so there is nothing to compare."
-            )
+            raise nothing_to_compare(relation.name)
     inputs = Inputs(network, ids, None, {n: t.layout for n, t in tables.items()}, tuple(tables), tuple(notes))
     return _with_links(inputs, *links, filtered=bool(options.where or options.min_ties)) if links else inputs
+
+
+def nothing_to_compare(name: str) -> InputError:
+    return InputError(f"Every value in {name!r} is 0 or absent, so there is nothing to compare.")
 
 
 def _check_kinds(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> None:

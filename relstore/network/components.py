@@ -7,7 +7,21 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 
-_MOST_FLOOD_STEPS = 8
+_MOST_FLOOD_STEPS = 8  # real tables are a few steps across; a longer one is left to the general search
+
+
+def table_parts(matrix: sparse.csr_array) -> tuple[Array, Array]:
+    """The connected part of each row and of each column of a table, numbered from 0, largest first."""
+    height, width = matrix.shape
+    labels = largest_first(components_of(as_graph(matrix, 0, height, height + width)))
+    return labels[:height], labels[height:]
+
+
+def as_graph(matrix: sparse.csr_array, first_row: int, first_column: int, nodes: int) -> sparse.csr_array:
+    """The pattern of `matrix` within a square graph, where its rows and its columns start at these nodes."""
+    starts = np.pad(matrix.indptr, (first_row, nodes - first_row - matrix.shape[0]), mode="edge")
+    ones = np.ones(matrix.nnz, np.float32)
+    return sparse.csr_array((ones, matrix.indices + int(first_column), starts), shape=(nodes, nodes))
 
 
 def components_of(pattern: sparse.csr_array) -> Array:

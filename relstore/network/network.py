@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,50 +11,35 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 from relstore._util.threads import in_threads
-from relstore.network.components import components_of, largest_first
+from relstore.errors import TiesNotKeptError
+from relstore.network.components import as_graph, components_of, largest_first
+from relstore.network.outline import Outline
 from relstore.network.relation import Margin, Relation
+from relstore.network.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Outline):
+    """An outline with its ties, in memory."""
+
     relations: tuple[Relation, ...]
-    one_mode: bool = False  # a link table: row i and column i are the same node
-    holds_ties = True  # false where they stayed on Dask workers
-
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        """Entities per mode, in the order in which the relations name the modes."""
-        sizes: dict[str, int] = {}
-        for relation in self.relations:
-            sizes[relation.row_mode], sizes[relation.column_mode] = relation.shape
-        return sizes
-
-    @property
-    def modes(self) -> list[str]:
-        return list(self.sizes)
 
     def touching(self, mode: str) -> list[Relation]:
-        return [r for r in self.relations if mode in (r.row_mode, r.column_mode)]
+        return [r for r in self.relations if r.touches(mode)]
 
-    def ties(self, mode: str) -> Array:
-        return np.sum([r.margin(mode).ties for r in self.touching(mode)], axis=0)
+    def weighted(self, name: str) -> Network:
+        """The values that are compared, from the values as given."""
+        weightings = {r.name: Weighting.fit(name, r.matrix) for r in self.relations}
 
-    def ties_of(self, modes: list[str]) -> Array:
-        return np.concatenate([self.ties(mode) for mode in modes])
+        def apply(relation: Relation) -> Relation:
+            matrix = weightings[relation.name].apply(relation.matrix)
+            return relation if matrix is relation.matrix else replace(relation, matrix=matrix)
 
-    def varies(self, mode: str) -> Array:
-        return np.any([r.margin(mode).varies for r in self.touching(mode)], axis=0)
+        return replace(self, relations=tuple(map(apply, self.relations)), weightings=weightings)
 
     def rows_of(self, mode: str) -> sparse.csr_array:
         """Each entity's ties in all its relations, side by side."""
         return self.side_by_side(mode, [r.rows_of(mode) for r in self.touching(mode)])
-
-    def side_by_side(self, mode: str, parts: list[sparse.csr_array]) -> sparse.csr_array:
-        if len(parts) == 1:
-            return parts[0]
-        return sparse.hstack(
-            [r.weight * part for r, part in zip(self.touching(mode), parts, strict=True)], "csr"
-        )
 
     def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
         """weights @ rows_of(mode), for a few rows of weights."""
@@ -65,24 +50,32 @@ class Network:
         return relations[0].margin(mode) if len(relations) == 1 else Margin.of(self.rows_of(mode))
 
     def survey(self) -> None:
-        """Work out the margins and components on all cores, ahead of their first use."""
         margins = [partial(r.margin, mode) for r in self.relations for mode in (r.column_mode, r.row_mode)]
         jobs: list[Callable[[], object]] = [lambda: self.components, *margins]
         list(in_threads(lambda job: job(), jobs))
 
     @cached_property
     def components(self) -> dict[str, Array]:
-        """The connected part of each entity, numbered from 0, largest first."""
         starts = np.cumsum([0, *self.sizes.values()])
         offsets = (
             dict.fromkeys(self.sizes, 0) if self.one_mode else dict(zip(self.sizes, starts, strict=False))
         )
         total = self.relations[0].shape[0] if self.one_mode else int(starts[-1])
         graphs = [
-            _placed(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations
+            as_graph(r.matrix, offsets[r.row_mode], offsets[r.column_mode], total) for r in self.relations
         ]
         labels = largest_first(components_of(sum(graphs[1:], graphs[0])))
         return {mode: labels[offsets[mode] : offsets[mode] + size] for mode, size in self.sizes.items()}
+
+
+def with_ties(outline: Outline | None) -> Network:
+    """The network, for work that needs single ties. It refuses where they stayed on Dask workers."""
+    if not isinstance(outline, Network):
+        raise TiesNotKeptError(
+            "This needs the run's ties, and a run that was solved with --scheduler keeps none. "
+            "Solve the table, or a part of it, without --scheduler."
+        )
+    return outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +102,3 @@ class Links:
         return dict(
             zip(before, np.split(labels, np.cumsum([len(part) for part in before.values()])), strict=False)
         )
-
-
-def _placed(matrix: sparse.csr_array, row: int, column: int, total: int) -> sparse.csr_array:
-    """The pattern of `matrix`, as a block of a square graph over all entities."""
-    starts = np.pad(matrix.indptr, (row, total - row - matrix.shape[0]), mode="edge")
-    ones = np.ones(matrix.nnz, np.float32)
-    return sparse.csr_array((ones, matrix.indices + int(column), starts), shape=(total, total))

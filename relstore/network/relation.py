@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, with_values
+
+# Below this share of a row's squares, its variance is the difference of two nearly equal numbers.
+_CANCELLED = 1e-6
+_FEW_GROUPS = 16  # up to here, a dense product beats a sparse one
 
 
 @dataclass(frozen=True)
@@ -45,25 +51,86 @@ class Margin:
             absolute_sums, squares = summed(np.abs(values)), summed(values * values)
         variance = squares - sums * sums / width
         # Nearly full rows can lose their variance to cancellation, so they are centred first.
-        if len(flat := np.flatnonzero(variance < 1e-6 * squares)):
+        if len(flat := np.flatnonzero(variance < _CANCELLED * squares)):
             rows = matrix[flat].toarray()
             variance[flat] = rows.var(axis=1) * width * (np.ptp(rows, axis=1) > 0)
         return cls(width, ties, sums, absolute_sums, squares, np.sqrt(variance))
 
+    @classmethod
+    def stacked(cls, margins: Sequence[Margin]) -> Margin:
+        """The margin of several matrices, one under the other."""
+        facts = {fact: np.concatenate([getattr(each, fact) for each in margins]) for fact in MARGIN_FACTS}
+        return cls(margins[0].width, **facts)
+
+
+MARGIN_FACTS = [fact.name for fact in fields(Margin) if fact.name != "width"]
+
 
 @dataclass(frozen=True, eq=False)
-class Relation:
-    """Ties between two modes. `matrix` is float64, sorted, and holds no zeros."""
+class Sides(ABC):
+    """What a relation is called, and which two modes it joins."""
 
     name: str
     row_mode: str
     column_mode: str
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    def touches(self, mode: str) -> bool:
+        return mode in (self.row_mode, self.column_mode)
+
+    def other(self, mode: str) -> str:
+        return self.column_mode if mode == self.row_mode else self.row_mode
+
+
+class RelationOutline(Sides):
+    """What is known of a relation without looking at single ties."""
+
+    weight: float
+
+    @abstractmethod
+    def margin(self, mode: str) -> Margin: ...
+
+
+class SummedTies(Sides):
+    """Ties that can be added up over groups, in memory or on Dask workers.
+
+    `weights` has a row for each of a few groups, and a column for each entity of `mode`. An answer has the
+    same rows, and a column for each entity of the other mode.
+    """
+
+    @property
+    @abstractmethod
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and the highest value of any tie."""
+
+    @abstractmethod
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
+        """The weighted sums of the values."""
+
+    @abstractmethod
+    def group_counts(
+        self, mode: str, weights: sparse.csr_array, above: Array | None = None
+    ) -> sparse.csr_array:
+        """The weighted numbers of ties, or of those whose value exceeds `above` for their other end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Relation(RelationOutline, SummedTies):
+    """Ties between two modes, in memory. `matrix` is float64, sorted, and holds no zeros."""
+
     matrix: sparse.csr_array
     weight: float = 1.0
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.matrix.data.min(initial=np.inf)), float(self.matrix.data.max(initial=-np.inf))
 
     @cached_property
     def _by_column(self) -> sparse.csr_array:
@@ -78,18 +145,21 @@ class Relation:
     def _margins(self) -> dict[str, Margin]:
         return {}
 
-    def other(self, mode: str) -> str:
-        return self.column_mode if mode == self.row_mode else self.row_mode
-
     def rows_of(self, mode: str) -> sparse.csr_array:
         """The matrix with one row for each entity of `mode`."""
         return self.matrix if mode == self.row_mode else self._by_column
 
     def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
-        """weights @ rows_of(mode), for a few rows of weights."""
-        if weights.shape[0] <= 16:
+        if weights.shape[0] <= _FEW_GROUPS:
             return (self.rows_of(mode).T @ weights.T.toarray(order="C")).T
         return (weights @ self.rows_of(mode)).toarray()
+
+    def group_counts(
+        self, mode: str, weights: sparse.csr_array, above: Array | None = None
+    ) -> sparse.csr_array:
+        rows = self.rows_of(mode)
+        counted = np.ones(rows.nnz, np.bool_) if above is None else rows.data > above[rows.indices]
+        return weights @ with_values(rows, counted)
 
     def margin(self, mode: str) -> Margin:
         if mode not in self._margins:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import singledispatch
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal, scale_rows, with_values
-from relstore.network.network import Network
-from relstore.network.relation import Relation
 
 
 @dataclass(frozen=True)
@@ -48,17 +45,3 @@ class Weighting:
         values = values * self.column_factors[matrix.indices]
         lengths = np.sqrt(with_values(matrix, values * values) @ np.ones(matrix.shape[1]))
         return scale_rows(with_values(matrix, values), reciprocal(lengths))
-
-
-@singledispatch
-def weighting_of(relation: Relation, name: str) -> Weighting:
-    return Weighting.fit(name, relation.matrix)
-
-
-@singledispatch
-def weighted(network: Network, name: str) -> Network:
-    def apply(relation: Relation) -> Relation:
-        matrix = weighting_of(relation, name).apply(relation.matrix)
-        return relation if matrix is relation.matrix else replace(relation, matrix=matrix)
-
-    return replace(network, relations=tuple(map(apply, network.relations)))

@@ -20,7 +20,7 @@ from relstore.charts.entities import Entities, shown
 from relstore.charts.points import map_chart, position_chart
 from relstore.charts.tables import block_chart, table_chart
 from relstore.charts.tree import tree_chart
-from relstore.network.relation import Relation
+from relstore.network.relation import Relation, Sides
 from relstore.report.directory import directory
 from relstore.report.profiles import contrasts, typical_members
 
@@ -55,7 +55,7 @@ class Sections:
     def body(self, title: str) -> list[Element]:
         parts = [
             *(self._mode(entities) for entities in self.modes.values()),
-            *(self._relation(relation) for relation in self.result.run.ties.relations),
+            *(self._relation(relation) for relation in self.result.run.outline.relations),
         ]
         # The table belongs with the first mode, which is what most readers came for.
         parts = [self._overview(), parts[0], *parts[len(self.modes) :], *parts[1 : len(self.modes)]]
@@ -118,11 +118,11 @@ class Sections:
             data_mode=len(self.data["modes"]) - 1,
         )
 
-    def _relation(self, relation: Relation) -> Element:
+    def _relation(self, relation: Sides) -> Element:
         rows, columns = (self.modes[mode] for mode in self.result.run.sides(relation))
         figures = (
             self._figure("In order of cluster", lambda: table_chart(relation, rows, columns))
-            if self.result.run.ties.holds_ties
+            if self.result.run.ties
             else element("p", "The run keeps no ties, so the table and distinctive ties cannot be shown."),
             self._figure("Block means", lambda: block_chart(self.result, relation)),
         )
@@ -153,7 +153,7 @@ class Sections:
             return []
         quality = entities.run.quality(entities.mode)
         names = iter(entities.names(np.concatenate(typical)))
-        relations = entities.run.ties.touching(entities.mode) if entities.run.ties.holds_ties else []
+        relations = entities.run.ties.touching(entities.mode) if entities.run.ties else []
         tables = [self._distinctive(entities, each) for each in relations]
         cards = []
         for cluster, members in enumerate(typical):

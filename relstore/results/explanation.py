@@ -80,7 +80,7 @@ def _setting_ids(inputs: Inputs, run: Run, mode: str, as_text: bool = False) -> 
 
 
 def _values(run: Run, mode: str, row: int) -> Array:
-    return np.concatenate([r.rows_of(mode)[[row]].toarray()[0] for r in run.ties.touching(mode)])
+    return np.concatenate([r.rows_of(mode)[[row]].toarray()[0] for r in run.require_ties().touching(mode)])
 
 
 def _tie_parts(run: Run, mode: str, rows: tuple[int, int], top: int) -> Iterator[_Parts]:

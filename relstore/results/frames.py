@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from relstore._util.arrays import Array, membership, reciprocal, row_dots
-from relstore.errors import TiesNotKeptError
+from relstore._util.arrays import Array, row_dots
 from relstore.neighbors.scan import Found
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Space
@@ -42,7 +41,7 @@ def padded(values: Array, size: int) -> Array:
 def reasons(run: Run, mode: str) -> pl.Series:
     defined = run.spaces[mode].defined
     ties, varies = (
-        padded(facts, len(defined)) for facts in (run.network.ties(mode), run.network.varies(mode))
+        padded(facts, len(defined)) for facts in (run.outline.ties(mode), run.outline.varies(mode))
     )
     tests = [~varies & (ties > 0) & run.measure.needs_variation, ties > 0]
     linked = np.zeros(len(defined), np.bool_)
@@ -62,7 +61,7 @@ def entity_frame(run: Run, mode: str) -> pl.DataFrame:
     defined, points = run.spaces[mode].defined, run.map(mode)
     return pl.DataFrame(
         [
-            pl.Series("ties", padded(run.network.ties(mode), len(defined)), pl.Int32),
+            pl.Series("ties", padded(run.outline.ties(mode), len(defined)), pl.Int32),
             pl.Series("component", run.components[mode] + 1, pl.Int32),
             positions(run, mode),
             nullable(points[:, 0].astype(np.float64), defined, "x"),
@@ -98,22 +97,13 @@ def summary_frame(run: Run, mode: str) -> pl.DataFrame:
 def block_frame(run: Run) -> pl.DataFrame:
     """The mean of the values as given, absent cells included, for each pair of clusters."""
     frames = []
-    for relation in run.ties.relations:
-        modes = run.sides(relation)
-        rows, columns = (
-            membership(run.clusterings[mode].labels[:size], run.clusterings[mode].count, np.float64).T.tocsr()
-            for mode, size in zip(modes, relation.shape, strict=True)
-        )
-        cells = np.outer(rows.sum(axis=1), columns.sum(axis=1))
-        try:
-            means = (columns @ relation.group_sums(relation.row_mode, rows).T).T * reciprocal(cells)
-        except TiesNotKeptError:
-            means = cells = np.zeros(cells.shape)  # which makes every mean null
+    for relation in run.outline.relations:
+        modes, means = run.sides(relation), run.block_means(relation)
         first, second = np.meshgrid(*(run.clusterings[mode].numbers for mode in modes), indexing="ij")
         frame = pl.DataFrame({"object_cluster": first.ravel(), "setting_cluster": second.ravel()})
         frames.append(
             frame.with_columns(
-                mean_value=nullable(means.ravel(), cells.ravel() > 0),
+                mean_value=pl.Series(means.ravel(), nan_to_null=True),
                 relation=pl.lit(relation.name),
                 object_mode=pl.lit(modes[0]),
                 setting_mode=pl.lit(modes[1]),

@@ -22,7 +22,6 @@ from relstore.neighbors.scan import Found
 from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs, tie_matrix
 from relstore.network.numbering import Ids, number_ids
-from relstore.network.weighting import weighting_of
 from relstore.results import frames
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import linked_space, links_with_new, smoothed_with_new
@@ -37,7 +36,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     ids, rows, unknown = _read(inputs, run, ties, layout)
     # An id that was in the run keeps its links, and is not its own neighbour.
     known = inputs.ids[mode].rows(ids.text)
-    content = run.measure.place(run.network, run.fit, mode, rows)
+    content = run.measure.place(run.outline, run.fit, mode, rows)
     unchanged = _unchanged(run, mode, rows, known, content)
     space = _with_new(run, mode, rows, content, known, unchanged)
     labels = assign(space, run.clusterings[mode], run.quality(mode).medoids)
@@ -74,7 +73,7 @@ def _read(
 ) -> tuple[Ids, list[sparse.csr_array], Array]:
     """The new ids, their weighted rows in each relation, and how many unknown settings each one has."""
     mode = run.modes[0]
-    relations = run.ties.touching(mode)
+    relations = run.outline.touching(mode)
     names = [relation.name for relation in relations]
     given = ties if isinstance(ties, Mapping) else dict.fromkeys(names if len(names) == 1 else (), ties)
     if not given or set(given) - set(names):
@@ -86,7 +85,7 @@ def _read(
         if relation.name in given:
             source = from_frame(given[relation.name], "the frame of new ties")
             own = inputs.layouts.get(relation.name, Layout())
-            frame = tidy(source, _layout(source, own, layout, run.ties.one_mode)).frame
+            frame = tidy(source, _layout(source, own, layout, run.outline.one_mode)).frame
             if len(run.modes) == 1:
                 frame = _new_nodes_first(frame, inputs.ids[mode])
             tables[relation.name] = (
@@ -95,7 +94,7 @@ def _read(
     ids, numbers = number_ids([columns[0] for columns in tables.values()])
     codes, unknown, rows = dict(zip(tables, numbers, strict=True)), np.zeros(len(ids), np.int64), []
     for relation in relations:
-        other, width = relation.other(mode), run.ties.sizes[relation.other(mode)]
+        other, width = relation.other(mode), run.outline.sizes[relation.other(mode)]
         matrix = sparse.csr_array((len(ids), width))
         if relation.name in tables:
             _, settings, values = tables[relation.name]
@@ -113,7 +112,7 @@ def _read(
             raise OptionError(
                 f"tfidf weighted {relation.name!r} by its {other} rows, so it cannot weight a new {mode}."
             )
-        weighting = weighting_of(relation, run.options.weighting)
+        weighting = run.outline.weightings[relation.name]
         rows.append(
             replace(weighting, column_factors=np.resize(weighting.column_factors, width)).apply(matrix)
         )
@@ -146,8 +145,8 @@ def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: boo
 
 def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array, content: Space) -> Array:
     """Which objects come with just the ties that they had in the run."""
-    had_ties = (known >= 0) & (known < run.network.sizes[mode])
-    if not run.network.holds_ties:  # the same vector is the only sign of the same ties
+    had_ties = (known >= 0) & (known < run.outline.sizes[mode])
+    if run.ties is None:  # the same vector is the only sign of the same ties
         assert content.embedding is not None
         return had_ties & (
             abs(content.embedding - run.fit.vectors[mode][known * had_ties]).max(axis=1) < 1e-4
@@ -162,7 +161,7 @@ def _with_new(
     if not run.links or not run.is_linked(mode):
         return run.spaces[mode].extended(content)
     if run.smoothed:
-        parts = largest_part_tied_to(run.network, run.components, mode, rows)
+        parts = largest_part_tied_to(run.outline, run.components, mode, rows)
         return smoothed_with_new(
             run.spaces[mode], run.smoothed, content, parts, np.where(unchanged, known, -1)
         )

@@ -12,7 +12,6 @@ import numpy as np
 
 from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.clusters.quality import doubt
-from relstore.errors import TiesNotKeptError
 from relstore.neighbors.search import RECALL
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
@@ -76,10 +75,10 @@ def verdicts(result: Result, mode: str) -> Iterator[str]:
         return
     if clustering.asked and clustering.count < clustering.asked:
         yield f"The {plural(mode)} have only {clustering.count} distinct groups, not the {clustering.asked} asked for."
-    try:
+    if run.ties:
         why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode), run.options.is_limit)
-    except TiesNotKeptError:
-        why = f"The run keeps no ties, so these new groups of {plural(mode)} were not checked against noise."
+    else:
+        why = f"The run keeps no ties, so its groups of {plural(mode)} were not checked against noise."
     if why:
         yield why
 
@@ -120,8 +119,8 @@ def data_lines(result: Result) -> Iterator[str]:
 
 
 def ties_counted(run: Run) -> str:
-    cells = sum(int(relation.margin(relation.row_mode).ties.sum()) for relation in run.network.relations)
-    if not run.network.one_mode:
+    cells = sum(int(relation.margin(relation.row_mode).ties.sum()) for relation in run.outline.relations)
+    if not run.outline.one_mode:
         return counted(cells, "tie")
     undirected = len(run.modes) == 1  # then each link fills two cells
     return counted(cells // 2 if undirected else cells, "link")

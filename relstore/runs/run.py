@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress, silent
 from relstore.clusters.grouping import Clustering, group_modes
@@ -14,10 +16,11 @@ from relstore.clusters.quality import Quality, assess
 from relstore.errors import OptionError
 from relstore.neighbors.scan import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
-from relstore.network.network import Links, Network
-from relstore.network.relation import Relation
-from relstore.network.weighting import weighted
+from relstore.network.network import Links, Network, with_ties
+from relstore.network.outline import Outline
+from relstore.network.relation import Sides, SummedTies
 from relstore.options.solve import Options
+from relstore.runs.blocks import block_means
 from relstore.runs.maps import map_of
 from relstore.similarity.measures.linked import linked_space, smooth_content
 from relstore.similarity.measures.measure import Fit, Measure, measure_named
@@ -29,8 +32,8 @@ from relstore.similarity.spaces.space import Space
 @dataclass(frozen=True, eq=False)
 class Run:
     options: Options
-    ties: Network  # the values as given
-    network: Network  # the values as weighted
+    ties: Network | None  # the values as given; None where they stayed on Dask workers
+    outline: Outline  # of the values as weighted
     modes: tuple[str, ...]  # those that results show
     fit: Fit
     links: Links | None = None
@@ -39,6 +42,22 @@ class Run:
     known_neighbors: dict[str, Neighbors] = field(default_factory=dict)
     known_maps: dict[str, Array] = field(default_factory=dict)
     known_qualities: dict[str, Quality] = field(default_factory=dict)
+    known_block_means: dict[str, Array] = field(default_factory=dict)  # by relation
+    ties_on_workers: tuple[SummedTies, ...] = ()  # only while a solve on Dask lasts
+
+    @property
+    def network(self) -> Network:
+        """The values as weighted, for work that a run without ties has to refuse."""
+        return with_ties(self.outline)
+
+    def require_ties(self) -> Network:
+        """The values as given, for work that a run without ties has to refuse."""
+        return with_ties(self.ties)
+
+    @property
+    def summed_ties(self) -> Sequence[SummedTies]:
+        """The values as given, wherever they can still be summed over groups."""
+        return self.ties.relations if self.ties else self.ties_on_workers
 
     @property
     def measure(self) -> Measure:
@@ -47,7 +66,7 @@ class Run:
     def is_linked(self, mode: str) -> bool:
         return self.links is not None and self.links.mode == mode
 
-    def sides(self, relation: Relation) -> tuple[str, str]:
+    def sides(self, relation: Sides) -> tuple[str, str]:
         """The modes of the rows and columns. Undirected links have the same one on both sides."""
         rows, columns = relation.row_mode, relation.column_mode
         return rows, columns if columns in self.modes else rows
@@ -55,7 +74,7 @@ class Run:
     @cached_property
     def contents(self) -> dict[str, Space]:
         """The measure's own similarities, before any links."""
-        spaces = {mode: self.measure.space(self.network, self.fit, mode) for mode in self.modes}
+        spaces = {mode: self.measure.space(self.outline, self.fit, mode) for mode in self.modes}
         if self.links:
             mode = self.links.mode
             spaces[mode] = spaces[mode].padded(self.links.matrix.shape[0])
@@ -63,7 +82,7 @@ class Run:
 
     @cached_property
     def components(self) -> dict[str, Array]:
-        return self.links.joined(self.network.components) if self.links else self.network.components
+        return self.links.joined(self.outline.components) if self.links else self.outline.components
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
@@ -97,9 +116,17 @@ class Run:
             self.known_qualities[mode] = assess(self.spaces[mode], self.clusterings[mode].labels)
         return self.known_qualities[mode]
 
+    def block_means(self, relation: Sides) -> Array:
+        """The mean value as given, absent cells included, of each pair of clusters. NaN where it is not known."""
+        rows, columns = (self.clusterings[mode] for mode in self.sides(relation))
+        for ties in self.summed_ties:
+            if ties.name == relation.name and ties.name not in self.known_block_means:
+                self.known_block_means[ties.name] = block_means(ties, rows, columns)
+        return self.known_block_means.get(relation.name, np.full((rows.count, columns.count), np.nan))
+
     def regrouped(self, modes: tuple[str, ...], method: str, clusters: int | None, seed: int) -> Run:
-        check_method(method, self.options, self.ties, modes, self.links)
-        found = group_modes(self.spaces, modes, self.network, method, clusters, seed)
+        check_method(method, self.options, self.outline, modes, self.links)
+        found = group_modes(self.spaces, modes, self.outline, method, clusters, seed)
         qualities = {mode: quality for mode, quality in self.known_qualities.items() if mode not in found}
         # The options describe the first mode's clusters.
         options = (
@@ -108,7 +135,11 @@ class Run:
             else self.options
         )
         run = replace(
-            self, options=options, clusterings={**self.clusterings, **found}, known_qualities=qualities
+            self,
+            options=options,
+            clusterings={**self.clusterings, **found},
+            known_qualities=qualities,
+            known_block_means={},
         )
         run.__dict__.update(contents=self.contents, spaces=self.spaces, components=self.components)
         return run
@@ -120,18 +151,32 @@ def solve_run(
     links: Links | None,
     options: Options,
     progress: Progress = silent,
-    shards: ShardsFactory = ThreadedShards,
 ) -> Run:
-    check_method(options.method, options, ties, modes, links)
+    """A run on ties that are in memory."""
+    return solve_outline(
+        ties.weighted(options.weighting), ThreadedShards, ties, modes, links, options, progress
+    )
+
+
+def solve_outline(
+    outline: Outline,
+    shards: ShardsFactory,
+    ties: Network | None,
+    modes: tuple[str, ...],
+    links: Links | None,
+    options: Options,
+    progress: Progress,
+) -> Run:
+    """A run on weighted values, wherever their `shards` are."""
+    check_method(options.method, options, outline, modes, links)
     if options.hybrid == "smooth" and not measure_named(options.measure).has_vectors:
         raise OptionError(
             f"--hybrid smooth averages vectors, and --measure {options.measure} has none. "
             "Use --rounds 2 or --measure lsa, or --hybrid combined."
         )
-    measure_named(options.measure).check(list(ties.sizes.values()), options)
-    network = weighted(ties, options.weighting)
-    fit = measure_named(options.measure).fit(network, options, shards, progress)
-    run = Run(options, ties, network, modes, fit, links)
+    measure_named(options.measure).check(list(outline.sizes.values()), options)
+    fit = measure_named(options.measure).fit(outline, options, shards, progress)
+    run = Run(options, ties, outline, modes, fit, links)
     if links and options.hybrid == "smooth":
         progress("Smoothing over links", None)
         run = replace(run, smoothed=smooth_content(run.contents[links.mode], links, options))
@@ -147,11 +192,11 @@ def check_sizes(sizes: Sequence[int], options: Options) -> None:
 
 
 def check_method(
-    method: str, options: Options, ties: Network, modes: tuple[str, ...], links: Links | None
+    method: str, options: Options, outline: Outline, modes: tuple[str, ...], links: Links | None
 ) -> None:
     has_vectors = measure_named(options.measure).has_vectors
     for mode in modes:
         linked = links is not None and links.mode == mode
-        size = links.matrix.shape[0] if links and linked else ties.sizes[mode]
+        size = links.matrix.shape[0] if links and linked else outline.sizes[mode]
         hybrid = linked and options.hybrid != "smooth"
-        method_named(method).check(Shape(size, has_vectors, hybrid, len(ties.relations)))
+        method_named(method).check(Shape(size, has_vectors, hybrid, len(outline.relations)))

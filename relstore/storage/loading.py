@@ -17,12 +17,12 @@ from relstore.clusters.grouping import Clustering
 from relstore.ingest.tidy import Layout
 from relstore.neighbors.scan import Found
 from relstore.neighbors.search import Neighbors
+from relstore.network.bare_outline import BareOutline
 from relstore.network.build import Inputs
 from relstore.network.network import Links, Network
 from relstore.network.numbering import Ids
-from relstore.network.outline import OutlineNetwork
+from relstore.network.outline import Outline
 from relstore.network.relation import Relation
-from relstore.network.weighting import weighted
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.run import Run
@@ -41,17 +41,11 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         Options(**json.loads(facts["parameters"])),
     )
     blobs = _blobs(connection, run_id)
-    relations = [
-        Relation(table, rows, columns, _matrix(connection, run_id, number, (height, width)), weight)
-        for number, (table, rows, columns, weight, height, width) in enumerate(structure["relations"])
-    ]
-    ties = Network(tuple(relations), structure["one_mode"])
-    vectors, bases, smoothing, outline = (
+    vectors, bases, smoothing, bare = (
         {key: np.load(io.BytesIO(data), allow_pickle=False) for key, data in blobs[kind].items()}
         for kind in ("vectors", "basis", "smoothing", "outline")
     )
-    if outline:
-        ties = OutlineNetwork.restored(relations[0], options.weighting, outline)
+    ties, outline = _ties(connection, run_id, structure, options, bare)
     ids, positions, clusterings, neighbors, maps, smoothed = {}, {}, {}, {}, {}, None
     for stored in fetch(connection, f"from _relstore_modes where run_id = {run_id} order by mode_id").rows(
         named=True
@@ -61,7 +55,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         typed = blobs["ids"].get(mode)
         ids[mode] = Ids(pl.read_parquet(typed).to_series() if typed else entities["id"], entities["id"])
         if entities["position"].count():
-            positions[mode] = entities["position"].fill_null(0).to_numpy()[: ties.sizes[mode]]
+            positions[mode] = entities["position"].fill_null(0).to_numpy()[: outline.sizes[mode]]
         maps[mode] = entities.select("x", "y").to_numpy(order="c")
         neighbors[mode] = Neighbors(_found(connection, rows), stored["recall"])
         clusterings[mode] = _clustering(connection, rows, stored)
@@ -71,7 +65,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
             if mode in vectors:
                 smoothed = Smoothed(shown, facts["hops"], smoothing["center"], smoothing["projection"])
             else:
-                vectors[mode] = shown[: ties.sizes[mode]]
+                vectors[mode] = shown[: outline.sizes[mode]]
     links = None
     if linked := structure["links"]:
         size = len(ids[linked["mode"]])
@@ -80,7 +74,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
     run = Run(
         options,
         ties,
-        weighted(ties, options.weighting),
+        outline,
         tuple(ids),
         fit,
         links,
@@ -89,6 +83,8 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         neighbors,
         maps,
     )
+    if ties is None:
+        run.known_block_means[outline.relations[0].name] = _block_means(connection, run_id, run)
     layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
     return Result(
         Inputs(ties, ids, links, layouts, tuple(facts["tables"]), tuple(structure["notes"])),
@@ -108,6 +104,28 @@ def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Cl
     moved = members["moved"].to_numpy() if members["moved"].count() else None
     tree = _tree(connection, rows, labels)
     return Clustering(labels, stored["method"], stored["asked"], tree, carried_numbers=numbers, moved=moved)
+
+
+def _ties(
+    connection: Connection, run_id: int, structure: dict[str, Any], options: Options, bare: dict[str, Array]
+) -> tuple[Network | None, Outline]:
+    """The values as given, and their outline as weighted. A run from Dask has only the arrays of a `bare` one."""
+    if bare:
+        table, rows, columns, *_ = structure["relations"][0]
+        return None, BareOutline.restored(table, (rows, columns), options.weighting, bare)
+    relations = [
+        Relation(table, rows, columns, _matrix(connection, run_id, number, (height, width)), weight)
+        for number, (table, rows, columns, weight, height, width) in enumerate(structure["relations"])
+    ]
+    ties = Network(tuple(relations), structure["one_mode"])
+    return ties, ties.weighted(options.weighting)
+
+
+def _block_means(connection: Connection, run_id: int, run: Run) -> Array:
+    """Those of a run on one relation."""
+    order = "order by object_cluster, setting_cluster"
+    means = fetch(connection, f"select mean_value from _relstore_blocks where run_id = {run_id} {order}")
+    return means.to_numpy().reshape([run.clusterings[mode].count for mode in run.modes])
 
 
 def _ordered(connection: Connection, sql: str) -> pl.DataFrame:

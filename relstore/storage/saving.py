@@ -14,7 +14,7 @@ from scipy import sparse
 from relstore import __version__
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress
-from relstore.network.outline import OutlineNetwork
+from relstore.network.bare_outline import BareOutline
 from relstore.results import frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
@@ -44,8 +44,8 @@ def save(connection: Connection, result: Result) -> None:
     first_mode_id = scalar(connection, "select coalesce(max(mode_id), 0) + 1 from _relstore_modes")
     delete_run(connection, result.name)
     structure = {
-        "relations": [[r.name, r.row_mode, r.column_mode, r.weight, *r.shape] for r in run.ties.relations],
-        "one_mode": run.ties.one_mode,
+        "relations": [[r.name, r.row_mode, r.column_mode, r.weight, *r.shape] for r in run.outline.relations],
+        "one_mode": run.outline.one_mode,
         "links": run.links and {"mode": run.links.mode, "directed": run.links.directed},
         "layouts": {name: layout_json(layout) for name, layout in inputs.layouts.items()},
         "notes": inputs.notes,
@@ -72,7 +72,7 @@ def save(connection: Connection, result: Result) -> None:
         version=__version__,
         created_at=datetime.now(UTC).replace(tzinfo=None),
     )
-    held = run.ties.relations if run.ties.holds_ties else ()
+    held = run.ties.relations if run.ties else ()
     matrices = {number: relation.matrix for number, relation in enumerate(held)}
     for number, matrix in (matrices | ({LINKS: run.links.matrix} if run.links else {})).items():
         insert(
@@ -184,8 +184,8 @@ def _blobs(result: Result) -> Iterator[tuple[str, bytes]]:
             arrays[f"vectors/{mode}"] = vectors
     if run.smoothed:
         arrays |= {"smoothing/center": run.smoothed.center, "smoothing/projection": run.smoothed.projection}
-    if isinstance(run.ties, OutlineNetwork):
-        arrays |= {f"outline/{name}": array for name, array in run.ties.arrays().items()}
+    if isinstance(run.outline, BareOutline):
+        arrays |= {f"outline/{name}": array for name, array in run.outline.arrays().items()}
     for name, array in arrays.items():
         buffer = io.BytesIO()
         np.save(buffer, array, allow_pickle=False)

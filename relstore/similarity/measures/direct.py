@@ -7,7 +7,8 @@ from abc import abstractmethod
 import numpy as np
 from scipy import sparse
 
-from relstore.network.network import Network
+from relstore.network.network import Network, with_ties
+from relstore.network.outline import Outline
 from relstore.network.relation import Margin
 from relstore.similarity.measures.measure import Fit, Measure, Terms
 from relstore.similarity.spaces.rows import Rows
@@ -21,10 +22,11 @@ class Direct(Measure):
     @abstractmethod
     def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Rows | Sets: ...
 
-    def space(self, network: Network, fit: Fit, mode: str) -> Space:
-        return self.of_rows(network.rows_of(mode), network.margin(mode))
+    def space(self, network: Outline, fit: Fit, mode: str) -> Space:
+        ties = with_ties(network)
+        return self.of_rows(ties.rows_of(mode), ties.margin(mode))
 
-    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
         matrix = network.side_by_side(mode, rows)
         return self.of_rows(matrix, Margin.of(matrix))
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from relstore._util.arrays import Array, centered, oriented, reciprocal, row_lengths, sample_rows
 from relstore._util.progress import Progress
 from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.network.relation import Margin
 from relstore.options.solve import Options
 from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
@@ -29,7 +30,7 @@ class Generalized(Measure):
         if options.rounds is not None:
             affordable_width([min(sizes)], sum(sizes), options.rounds, options.dimensions, np.float32)
 
-    def fit(self, network: Network, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
         if options.rounds is None:
             most = options.max_rounds or MAX_ROUNDS
             solution = solve_limit(
@@ -56,10 +57,10 @@ class Generalized(Measure):
             error=solution.error,
         )
 
-    def space(self, network: Network, fit: Fit, mode: str) -> Vectors:
+    def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
         return Vectors(fit.vectors[mode], network.components[mode])
 
-    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
+    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
         relations = network.touching(mode)
         shard = [
             operations.RelationRows.of(matrix, Margin.of(matrix), relation.weight, np.float64)
@@ -81,7 +82,7 @@ class Generalized(Measure):
         return Terms(np.concatenate(columns), stacked * reciprocal(row_lengths(stacked.sum(axis=0)[None])))
 
 
-def _bases(network: Network, fit: Fit, mode: str) -> list[Array]:
+def _bases(network: Outline, fit: Fit, mode: str) -> list[Array]:
     """For each of the mode's relations, the centred vectors from which its own were made."""
     # The mode without a basis was updated first, then the others in order. Each saw the
     # new vectors of those before it, and the previous round's of those after it.

@@ -11,7 +11,8 @@ from relstore._util.arrays import Array, reciprocal, row_lengths
 from relstore._util.memory import require_memory
 from relstore._util.progress import Progress
 from relstore._util.threads import in_threads, single_threaded_blas
-from relstore.network.network import Network
+from relstore.network.network import Network, with_ties
+from relstore.network.outline import Outline
 from relstore.options.solve import Options
 from relstore.similarity.measures.measure import Fit, Measure, Terms
 from relstore.similarity.solver.eigen import leading_eigenvectors
@@ -30,8 +31,8 @@ class Lsa(Measure):
             "Pass fewer --dimensions.",
         )
 
-    def fit(self, network: Network, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        dimensions = options.dimensions or _DEFAULT_DIMENSIONS
+    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        network, dimensions = with_ties(network), options.dimensions or _DEFAULT_DIMENSIONS
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
         decomposed = network.modes[:1] if len(network.relations) == 1 else network.modes
@@ -41,10 +42,10 @@ class Lsa(Measure):
         }
         return Fit(vectors=vectors, bases=bases)
 
-    def space(self, network: Network, fit: Fit, mode: str) -> Vectors:
+    def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
         return Vectors(fit.vectors[mode])
 
-    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
+    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
         return Vectors(_embed(network.side_by_side(mode, rows), _basis(network, fit.bases, mode)))
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
@@ -54,10 +55,10 @@ class Lsa(Measure):
         )
 
 
-def _basis(network: Network, bases: dict[str, Array], mode: str) -> Array:
+def _basis(network: Outline, bases: dict[str, Array], mode: str) -> Array:
     if mode in bases:
         return bases[mode]
-    return _other_side(network.rows_of(network.modes[0]), bases[network.modes[0]])
+    return _other_side(with_ties(network).rows_of(network.modes[0]), bases[network.modes[0]])
 
 
 def _other_side(matrix: sparse.sparray, vectors: Array) -> Array:

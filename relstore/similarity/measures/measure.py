@@ -13,6 +13,7 @@ from scipy import sparse
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress
 from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.options.registry import MEASURES
 from relstore.options.solve import Options
 from relstore.similarity.solver.shards import ShardsFactory
@@ -52,14 +53,14 @@ class Measure(ABC):
     def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
         """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
 
-    def fit(self, network: Network, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
         return Fit()
 
     @abstractmethod
-    def space(self, network: Network, fit: Fit, mode: str) -> Space: ...
+    def space(self, network: Outline, fit: Fit, mode: str) -> Space: ...
 
     @abstractmethod
-    def place(self, network: Network, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
         """A space of new entities, from their weighted ties in each of the mode's relations."""
 
     @abstractmethod
@@ -77,7 +78,7 @@ def measure_named(name: str) -> Measure:
 
 
 def largest_part_tied_to(
-    network: Network, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
+    network: Outline, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
 ) -> Array:
     """The component of each entity to be placed. One with ties into several counts with the largest."""
     ties = network.side_by_side(mode, rows).tocoo()

@@ -11,7 +11,7 @@ from relstore._util.arrays import Array, principal_axes, sample_rows, unit_rows
 from relstore._util.memory import fits, require_memory
 from relstore._util.progress import Progress
 from relstore._util.threads import single_threaded_blas
-from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.similarity.solver.anderson import Anderson
 from relstore.similarity.solver.distance import Distance
 from relstore.similarity.solver.shards import ShardsFactory
@@ -38,7 +38,7 @@ class _Attempt:
 
 
 def solve_limit(
-    network: Network, *, seed: int, max_rounds: int, shards: ShardsFactory, progress: Progress
+    network: Outline, *, seed: int, max_rounds: int, shards: ShardsFactory, progress: Progress
 ) -> Solution:
     network.survey()
     first = Sweep(network, network.modes[0], shards)
@@ -76,7 +76,7 @@ def solve_limit(
     )
 
 
-def _memory(network: Network, width: int) -> float:
+def _memory(network: Outline, width: int) -> float:
     return 24.0 * width * sum(network.sizes.values())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from relstore._util.arrays import Array
 from relstore._util.memory import require_memory
 from relstore._util.progress import Progress
-from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.similarity.solver.shards import ShardsFactory
 from relstore.similarity.solver.start import EXACT_UP_TO, exact_widths, start
 from relstore.similarity.solver.sweep import Solution, Sweep
@@ -22,7 +22,7 @@ _FEW_TIES = 500_000  # below this, more precise leading directions cost next to 
 
 
 def solve_rounds(
-    network: Network,
+    network: Outline,
     rounds: int,
     *,
     dimensions: int | None,

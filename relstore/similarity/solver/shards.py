@@ -10,7 +10,8 @@ import numpy as np
 
 from relstore._util.arrays import Array
 from relstore._util.threads import in_threads
-from relstore.network.network import Network
+from relstore.network.network import with_ties
+from relstore.network.outline import Outline
 from relstore.similarity.solver.operations import RelationRows, Shard
 
 Operation = Callable[[Shard, Any], list[Array]]
@@ -30,19 +31,19 @@ class Shards(Protocol):
         """Each of the operation's arrays, concatenated in row order."""
 
 
-ShardsFactory = Callable[[Network, str, Any], Shards]
+ShardsFactory = Callable[[Outline, str, Any], Shards]
 
 
 class ThreadedShards:
     """Shards in this process's memory, worked on by all cores."""
 
-    def __init__(self, network: Network, mode: str, dtype: Any) -> None:
+    def __init__(self, network: Outline, mode: str, dtype: Any) -> None:
         def shard(rows: slice) -> Shard:
             return [
                 RelationRows.of(r.rows_of(mode), r.margin(mode), r.weight, dtype, rows) for r in relations
             ]
 
-        relations = network.touching(mode)
+        relations = with_ties(network).touching(mode)
         self._shards = list(in_threads(shard, even_shards(network.ties(mode))))
 
     def _each(self, operation: Operation, argument: Any) -> Iterator[list[Array]]:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from relstore._util.arrays import Array, centered
-from relstore.network.network import Network
+from relstore.network.network import with_ties
+from relstore.network.outline import Outline
 from relstore.similarity.solver import operations
 from relstore.similarity.solver.operations import RelationRows, Scales
 from relstore.similarity.solver.shards import ShardsFactory
@@ -33,7 +34,7 @@ class Solution:
 
 
 class Sweep:
-    def __init__(self, network: Network, streamed: str, shards: ShardsFactory, dtype: Any = None) -> None:
+    def __init__(self, network: Outline, streamed: str, shards: ShardsFactory, dtype: Any = None) -> None:
         self.network, self.streamed = network, streamed
         self.dtype = dtype or _precision(network)
         self.shards = shards(network, streamed, self.dtype)
@@ -51,8 +52,8 @@ class Sweep:
             margin = relation.margin(self.partners[number])
             scales = Scales.of(margin, relation.weight, self.dtype)
             self._relayed[self.partners[number]].append((number, margin.sums.astype(self.dtype), scales))
-        for mode in self.held:
-            for relation in network.touching(mode):
+        for mode in self.held if len(self.held) > 1 else ():  # one relation is all in the shards
+            for relation in with_ties(network).touching(mode):
                 if relation.other(mode) != streamed:
                     part = RelationRows.of(
                         relation.rows_of(mode), relation.margin(mode), relation.weight, self.dtype
@@ -111,7 +112,7 @@ class Sweep:
         return vectors, lengths
 
 
-def _precision(network: Network) -> Any:
+def _precision(network: Outline) -> Any:
     """float32, unless variation is small beside the means or some rows are tiny beside others."""
     margins = [r.margin(mode) for r in network.relations for mode in (r.row_mode, r.column_mode)]
     if sum(margin.ties.sum() for margin in margins) < 2 * _FLOAT32_FROM_TIES:

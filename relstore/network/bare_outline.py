@@ -1,0 +1,57 @@
+"""An outline with no ties behind it: what a run keeps of a relation that was solved on Dask."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from relstore._util.arrays import Array
+from relstore.network.outline import Outline
+from relstore.network.relation import MARGIN_FACTS, Margin, RelationOutline
+from relstore.network.weighting import Weighting
+
+
+@dataclass(frozen=True, eq=False)
+class BareRelation(RelationOutline):
+    margins: Mapping[str, Margin]  # by mode
+    weight: float = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.margins[self.column_mode].width, self.margins[self.row_mode].width
+
+    def margin(self, mode: str) -> Margin:
+        return self.margins[mode]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BareOutline(Outline):
+    """The outline of one relation, as weighted."""
+
+    parts: dict[str, Array]
+
+    @property
+    def components(self) -> dict[str, Array]:
+        return self.parts
+
+    def arrays(self) -> dict[str, Array]:
+        """Everything but the names, for the store."""
+        (relation,) = self.relations
+        arrays = {"factors": self.weightings[relation.name].column_factors}
+        for side, mode in enumerate(self.modes):
+            arrays[f"parts {side}"] = self.parts[mode]
+            arrays |= {f"{fact} {side}": getattr(relation.margin(mode), fact) for fact in MARGIN_FACTS}
+        return arrays
+
+    @classmethod
+    def restored(
+        cls, name: str, modes: tuple[str, str], weighting: str, arrays: Mapping[str, Array]
+    ) -> BareOutline:
+        """The inverse of `arrays`."""
+        margins, parts = {}, {}
+        for side, mode in enumerate(modes):
+            width = len(arrays[f"parts {1 - side}"])
+            margins[mode] = Margin(width, **{fact: arrays[f"{fact} {side}"] for fact in MARGIN_FACTS})
+            parts[mode] = arrays[f"parts {side}"]
+        weightings = {name: Weighting(weighting, arrays["factors"])}
+        return cls((BareRelation(name, *modes, margins),), weightings=weightings, parts=parts)
