@@ -57,7 +57,7 @@ def test_exact_searches_find_the_nearest(size, width, parts):
     neighbors = search.find_neighbors(space, 10, 0)
     queries = space.members[:400]
     assert neighbors.recall == 1
-    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=1e-5)
+    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
     assert not (neighbors.found.entities == np.arange(size)[:, None]).any()
 
 
@@ -143,7 +143,7 @@ def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
     )
     found, queries = search.find_neighbors(space, 10, 0).found, space.members
     assert max(searched) < 0.8 * len(space)
-    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=1e-5)
+    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
     claimed = space.pairs(np.repeat(queries, 10), found.entities[queries].ravel())
-    assert_allclose(claimed, found.similarities[queries].ravel(), atol=1e-5)
+    assert_allclose(claimed, found.similarities[queries].ravel(), atol=5e-6)
     assert all(len({query, *found.entities[query]}) == 11 for query in queries)

@@ -12,8 +12,8 @@ from relstore._util.progress import Progress, silent
 from relstore._util.threads import in_threads
 from relstore.similarity.spaces.space import Space
 
-# Lists give similarities to five decimals, well clear of float32's rounding. Equal ones go by id.
-STEPS = 100_000
+# Lists give similarities to six decimals, which hides float32's rounding. Equal ones go by id.
+STEPS = 1_000_000
 _TILE = (256, 2048)  # queries by candidates: 2 MB of similarities, which stay in a core's cache
 _GROUP = 32
 

@@ -130,7 +130,7 @@ def _recall(found: Found, truth: Found) -> float:
     last = np.where(real, truth.similarities[:, :10], np.inf).min(axis=1, keepdims=True)
     # Where fewer than ten share anything with a query, an index rightly has no more to offer.
     real &= truth.similarities[:, :10] > 0
-    hits = (found.similarities[:, :10] >= last - 1.5 / STEPS) & real
+    hits = (found.similarities[:, :10] >= last - 2.5 / STEPS) & real
     return float(hits.sum() / real.sum()) if real.any() else 1.0
 
 
