@@ -97,13 +97,13 @@ def _solving(
 ) -> pl.Expr:
     """`dtype` None stands for a list of ids."""
     from relstore.api.solving import Request, solve
-    from relstore.ingest.tidy.layout_keywords import layout_of
+    from relstore.ingest.tidy import Layout
 
     # Bad options fail here, not inside the query.
     given = Request.of(
         {k: v for k, v in keywords.items() if k != "links"}, has_links="links" in keywords
     ).layout
-    modes = layout_of(given).mode_pair()
+    modes = Layout(**given).mode_pair()
 
     def planned(rows: pl.Expr, struct: pl.DataType) -> pl.Expr:
         if not isinstance(struct, pl.Struct) or len(struct.fields) not in (2, 3):

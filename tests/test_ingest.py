@@ -2,13 +2,9 @@
 
 import subprocess
 import sys
-from dataclasses import fields
 
 import duckdb
 import pytest
-
-from relstore.cli.ingest import ingest as command
-from relstore.ingest.tidy import Layout
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +21,6 @@ def stored(table):
     name = table.replace('"', '""')
     with duckdb.connect("s.duckdb", read_only=True) as connection:
         return connection.sql(f'select * from "{name}" order by all').fetchall()
-
-
-def test_every_layout_option_is_on_the_command_line():
-    assert {field.name for field in fields(Layout)} <= {option.name for option in command.params}
 
 
 def test_roll_calls_with_keys_codes_and_a_condition(tmp_path):

@@ -11,7 +11,8 @@ import pytest
 
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
-from relstore.ingest.tidy import Layout, filter_rows, id_text, tidy
+from relstore.ingest.tidy import Layout, id_text, tidy
+from relstore.ingest.tidy.where import matching_rows
 
 
 def of(rows, **options):
@@ -208,20 +209,18 @@ TEXT = pl.DataFrame(
         ("congress <> 109", [0, 2]),
         ("congress between 100 and 109 or chamber = 'Senate'", [0, 1]),
         ("congress % 2 = 0", [2]),
-        ("congress > id", [0, 1, 2]),
+        ("congress > id::int", [0, 1, 2]),
         ("id = '007'", [0]),
         ("id in ('7', '8') and congress < 110", [1]),
         ("id = 7", [0, 1]),
         ("id like '0%'", [0]),
         ("length(id) = 3", [0]),
         ("id::varchar = '007'", [0]),
-        ("id <> '007' and id < 8", [1]),
+        ("id <> '007' and id::int < 8", [1]),
         ("chamber is null", [2]),
         ('"the score" > 2', [2]),
         ('"the score" is not null', [0, 2]),
-        ("mixed <> 99910", [0, 1]),
-        ("mixed in (7, 8)", [0]),
-        ("mixed not in (7, 8)", [1, 2]),
+        ("mixed <> '99910'", [0, 1]),
         ("id <> mixed", [0, 1, 2]),
         ("congress >= '109'", [1, 2]),
         ("congress > 100 -- recent", [1, 2]),
@@ -230,13 +229,15 @@ TEXT = pl.DataFrame(
     ],
 )
 def test_where_compares_as_a_reader_expects(where, kept):
-    assert filter_rows(TEXT, where).equals(TEXT[kept])
+    assert matching_rows(TEXT, where, ".").arg_true().to_list() == kept
 
 
-@pytest.mark.parametrize("where", ["party = 'D'", "congress >", "congress", "chamber > 3", "true; select 1"])
+@pytest.mark.parametrize(
+    "where", ["party = 'D'", "congress >", "congress", "chamber > 3", "mixed <> 7", "true; select 1"]
+)
 def test_bad_conditions_name_the_option(where):
     with pytest.raises(OptionError, match="--where"):
-        filter_rows(TEXT, where)
+        matching_rows(TEXT, where, ".")
 
 
 def test_where_runs_before_checks_and_keeps_row_numbers(read):

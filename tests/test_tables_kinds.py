@@ -5,7 +5,7 @@ import pytest
 
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
-from relstore.ingest.tidy import Layout, combine, id_text, tidy
+from relstore.ingest.tidy import Layout, appended, id_text, tidy
 
 TIES = {("Ann", "chess", 1), ("Ann", "choir", 1), ("Bo", "chess", 1), ("Cy", "band", 1)}
 SHEET = "name,chess,choir,band\nAnn,1,1,0\nBo,1,0,0\nCy,0,0,1\n"
@@ -161,26 +161,26 @@ def test_attributes_beside_another_column_called_id(read):
     ]
 
 
-def test_combine_follows_the_duplicate_rules(read):
+def test_appending_follows_the_duplicate_rules(read):
     stored = read("object,setting,value\n1,x,2\n2,x,1\n")
     added = tidy(from_frame(pl.DataFrame({"object": [1, 3], "setting": "x", "value": 3})), Layout())
     with pytest.raises(InputError, match="stored table.*added rows.*--duplicates"):
-        combine(stored, added, None)
-    assert combine(stored, added, "sum").frame.rows() == [("1", "x", 5), ("2", "x", 1), ("3", "x", 3)]
+        appended(stored, added, None)
+    assert appended(stored, added, "sum").frame.rows() == [("1", "x", 5), ("2", "x", 1), ("3", "x", 3)]
 
 
 @pytest.mark.parametrize("rule", [None, "last", "mean"])
 def test_an_absent_cell_never_replaces_a_stored_value(read, rule):
     stored, added = read("object,setting,value\na,x,2\n"), read("object,setting,value\na,x,\nb,x,1\nc,x,\n")
-    assert combine(stored, added, rule).frame.rows() == [("a", "x", 2), ("b", "x", 1), ("c", "x", 0)]
+    assert appended(stored, added, rule).frame.rows() == [("a", "x", 2), ("b", "x", 1), ("c", "x", 0)]
 
 
-def test_combine_links_and_attributes(read):
+def test_appending_links_and_attributes(read):
     stored = read("source,target\n9,10\n")
     added = tidy(from_frame(pl.DataFrame({"source": [9, 9], "target": [10, 11]})), Layout())
-    assert combine(stored, added, None).frame.rows() == [("10", "9", 1), ("11", "9", 1)]
+    assert appended(stored, added, None).frame.rows() == [("10", "9", 1), ("11", "9", 1)]
     first, second = read("id,zip\na,10001\n", attributes=True), read("id,ZIP,n\nb,02134,1\n", attributes=True)
-    assert combine(first, second, None).frame.rows() == [("a", "10001", None), ("b", "02134", 1)]
+    assert appended(first, second, None).frame.rows() == [("a", "10001", None), ("b", "02134", 1)]
     for other in (first, read("source,target\n1,2\n", directed=True), read("source,target\n1,2\n", mode="m")):
         with pytest.raises(OptionError):
-            combine(stored, other, None)
+            appended(stored, other, None)

@@ -5,6 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from polars import Series
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -36,7 +40,7 @@ def in_words(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def a_few(names: Sequence[object], most: int = 5, total: int | None = None) -> str:
+def a_few(names: Sequence[object] | Series, most: int = 5, total: int | None = None) -> str:
     total = len(names) if total is None else total
     shown = ", ".join(repr(name) for name in names[:most])
     return shown if total <= most else f"{shown} and {total - most:,} more"

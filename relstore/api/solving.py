@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -14,17 +13,17 @@ from relstore._util.progress import Progress, silent
 from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source, from_frame
-from relstore.ingest.tidy import Table, tidy, tidy_hybrid_links
-from relstore.ingest.tidy.layout_keywords import LAYOUT_OPTIONS, layout_of
+from relstore.ingest.tidy import Layout, Table, tidy
 from relstore.network.build import Inputs, build_inputs
 from relstore.network.network import with_ties
+from relstore.options.layout import LAYOUT_OPTIONS, OPTIONS_OF_KIND
 from relstore.options.solve import Options, SolveKeywords
 from relstore.results.result import Result
 from relstore.runs.run import solve_run
 
 Frame = pl.DataFrame | pl.LazyFrame
 
-_LINK_OPTIONS = ("source", "target", "weight", "directed", "mode")
+_LINK_OPTIONS = (*OPTIONS_OF_KIND["links"], "mode")
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Request:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
-        given = {name: value for name, value in keywords.items() if value is not None and value is not False}
-        layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given and name != "where"}
+        given = {name: value for name, value in keywords.items() if _is_given(value)}
+        layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given}
         link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}
         if has_links and isinstance(layout.get("duplicates"), str):
             link_layout["duplicates"] = layout["duplicates"]
@@ -87,28 +86,33 @@ def solve(
         ((name, data),) = frames.items()
         columns = request.layout_for(name, [name])
         return solve_data(name, data, columns, request.options, request.scheduler, progress)
-    # Building a matrix finds repeated pairs at no cost, so the search that names their rows waits for that.
-    inputs = None
-    with suppress(InputError):
-        inputs = _inputs(frames, links, request, check_repeats=False)
-    inputs = inputs or _inputs(frames, links, request, check_repeats=True)
+    inputs = build_inputs(*read_frames(frames, links, request), request.options)
     return solve_inputs(inputs, request.options, "default", progress)
 
 
-def _inputs(
-    frames: Mapping[str, Frame], links: Frame | None, request: Request, check_repeats: bool
-) -> Inputs:
+def read_frames(
+    frames: Mapping[str, Frame], links: Frame | None, request: Request
+) -> tuple[dict[str, Table], tuple[str, Table] | None]:
+    """The checked tables of a solve, and its links. Any `time` columns are still there."""
     tables = {}
     for name, frame in frames.items():
         layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
         source = _source(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}")
-        tables[name] = tidy(source, layout_of(layout), check_repeats=check_repeats)
+        tables[name] = tidy(source, Layout(**layout))
         if len(frames) > 1 and "modes" not in layout:
             tables[name] = _modes_from_columns(tables[name])
     linked = None
     if links is not None:
-        linked = "links", tidy_hybrid_links(_source(links, "the links"), layout_of(request.link_layout))
-    return build_inputs(tables, linked, request.options)
+        linked = (
+            "links",
+            tidy(_source(links, "the links"), Layout(**request.link_layout), rule_is_shared=True),
+        )
+    return tables, linked
+
+
+def _is_given(value: object) -> bool:
+    """The command line passes None, False or () for an option that the user left out."""
+    return not (value is None or value is False or (isinstance(value, tuple) and not value))
 
 
 def _source(frame: Frame, label: str) -> Source:

@@ -13,9 +13,6 @@ import polars as pl
 from relstore._util.messages import did_you_mean
 from relstore._util.progress import Progress, silent
 from relstore.errors import OptionError, StoreError
-from relstore.ingest.formats import from_frame, read_files, table_name
-from relstore.ingest.tidy import tidy
-from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.options.layout import IngestKeywords
 from relstore.options.solve import SolveKeywords
 from relstore.storage import catalog, migration, queries, schema, table_writing
@@ -50,42 +47,16 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
 
-    def ingest(
-        self,
-        data: pl.DataFrame | pl.LazyFrame | PathLike | Sequence[PathLike],
-        *,
-        name: str | None = None,
-        append: bool = False,
-        replace: bool = False,
-        encoding: str | None = None,
-        sheet: str | None = None,
-        **layout: Unpack[IngestKeywords],
-    ) -> list[str]:
-        """Store a frame or files as a table. Returns a few lines on what was read and skipped."""
-        if append and replace:
-            raise OptionError("--append and --replace do not go together. Choose one.")
-        checked = layout_of(layout)
-        paths = (
-            [data]
-            if isinstance(data, str | os.PathLike)
-            else data
-            if isinstance(data, list | tuple)
-            else None
-        )
-        if name is None and not paths:
-            raise OptionError(
-                "A frame has no name of its own. Pass name=, as in ingest(frame, name='votes')."
-            )
-        name = table_name(paths[0]) if name is None and paths else name or ""
-        table_writing.check_table_name(name)
-        source: Any = data
-        table = tidy(
-            read_files(paths, encoding=encoding, sheet=sheet) if paths else from_frame(source), checked
-        )
-        with schema.writing(self.path) as connection:
-            return table_writing.put_table(
-                connection, name, table, append=append, overwrite=replace, keep_id_types=not paths
-            )
+    def ingest(self, data: Any, **options: Unpack[IngestKeywords]) -> list[str]:
+        """Store a frame or files as a table. Returns a few lines on what was read and skipped.
+
+        Args:
+            data: A path, a list of paths, or anything that `relstore.solve` takes as a frame.
+            options: Those of `relstore ingest`. A frame needs `name`.
+        """
+        from relstore.api.ingesting import ingest
+
+        return ingest(self.path, data, options)
 
     def solve(
         self,

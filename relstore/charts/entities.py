@@ -12,8 +12,7 @@ from relstore._util.arrays import Array, sample_rows
 from relstore._util.messages import a_few, counted, did_you_mean, printable
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
-from relstore.ingest.tidy import id_text, tidy
-from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.ingest.tidy import Layout, id_text, tidy
 from relstore.results import frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
@@ -45,9 +44,7 @@ class Entities:
             if names is not None:
                 raise OptionError(f"{names!r} must be a column of attributes. Pass attributes=, a frame.")
             return cls(result, mode)
-        facts = tidy(
-            from_frame(attributes, "the attributes"), layout_of({"attributes": True, "mode": mode})
-        ).frame
+        facts = tidy(from_frame(attributes, "the attributes"), Layout(attributes=True, mode=mode)).frame
         facts = facts.with_columns(id=id_text(facts["id"]))
         ids = result.ids_of(mode).text
         if not facts["id"].is_in(ids.implode()).any():

@@ -12,6 +12,7 @@ import relstore
 from relstore.cli.declared import with_options
 from relstore.cli.shared import completing, open_for_run, quiet_option, run_option, store_option
 from relstore.cli.terminal import ProgressLine, note
+from relstore.options.layout import LAYOUT_OPTIONS
 from relstore.options.solve import RUN_OPTIONS
 
 if TYPE_CHECKING:
@@ -30,21 +31,15 @@ if TYPE_CHECKING:
 )
 @with_options(RUN_OPTIONS)
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on Dask. TABLE may then be a Parquet folder.")
-@click.option("--object", metavar="COLS", help="For a table of your own: its column of object ids.")
-@click.option("--setting", metavar="COLS", help="For a table of your own: its column of setting ids.")
-@click.option("--value", metavar="COL", help="For a table of your own: its column of values.")
-@click.option("--duplicates", metavar="RULE", help="For a table of your own: sum, mean, max or last.")
-@click.option("--source", metavar="COL", help="For a link table of your own: the ids that links start from.")
-@click.option("--target", metavar="COL", help="For a link table of your own: the ids that links go to.")
-@click.option("--weight", metavar="COL", help="For a link table of your own: its column of weights.")
-@click.option("--directed", is_flag=True, help="For a link table of your own: its links have a direction.")
+@with_options(LAYOUT_OPTIONS)
 @store_option
 @quiet_option
 def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Find similarities, neighbours and clusters, and store them as a run.
 
     TABLE is an ingested table, or a table or view of your own in the same DuckDB file. With none, the store's
-    only relation is solved. Several relations are solved together.
+    only relation is solved. Several relations are solved together. The options from --object on say what the
+    columns of a table of your own mean, as in `ingest`; --duplicates also merges an ingested table over time.
 
     \b
     Examples:

@@ -8,9 +8,8 @@ from typing import Any, NoReturn
 
 from relstore.errors import OptionError, RelstoreError
 from relstore.options.declaration import flag
+from relstore.options.layout import TABLE_OPTIONS
 from relstore.options.solve import RUN_OPTIONS, Options
-
-_LAYOUT = ("object", "setting", "value", "modes", "duplicates", "recode", "decimal")
 
 
 def refuse(what: str) -> NoReturn:
@@ -28,8 +27,8 @@ def check_request(options: Options, layout: Mapping[str, Any], has_links: bool) 
         if not option.covered_on_dask(value):
             refuse(f"{flag(name)} {value}" if option.on_dask else flag(name))
     for name in layout:
-        if name not in _LAYOUT:
-            refuse(f"--{name}")
+        if not TABLE_OPTIONS[name].on_dask:
+            refuse(flag(name))
     if find_spec("distributed") is None:
         raise RelstoreError(
             "--scheduler needs Dask. Install relstore's extra `dask`, or: pip install distributed"

@@ -17,7 +17,7 @@ from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
 from relstore.distributed.sources import Origin
 from relstore.distributed.workers import Workers, connected
 from relstore.errors import InputError
-from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.ingest.tidy import Layout
 from relstore.network.build import Inputs
 from relstore.options.solve import Options
 from relstore.results.result import Result
@@ -32,7 +32,7 @@ def solve_data(
     """Solve `data`, a folder or a frame. `columns` are the keywords that describe its layout."""
     if not isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame):
         raise InputError(f"Expected a Polars frame or a folder of Parquet files, not {type(data).__name__}.")
-    layout = layout_of(columns)
+    layout = Layout(**columns)
     with connected(scheduler) as workers:
         progress("Reading", None)
         if isinstance(data, str | os.PathLike):

@@ -20,10 +20,9 @@ from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import clean_text, name_key
 from relstore.ingest.formats.grid import without_blank_rows
-from relstore.ingest.formats.source import Part, listed
+from relstore.ingest.formats.source import FileRows
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
-from relstore.ingest.tidy.layout_keywords import layout_of
 from relstore.storage import catalog, table_reading
 from relstore.storage.connection import Connection, quote, without_intervals
 
@@ -70,7 +69,9 @@ def of_frame(name: str, label: str, frame: pl.LazyFrame, layout: Layout) -> Iter
                 files[first_row] = Path(folder) / f"{first_row}.arrow"
                 batch.write_ipc(files[first_row], compression="zstd")
                 first_row += batch.height
-        reads = (partial(_sent_rows, file.read_bytes(), Part(label, 0, row)) for row, file in files.items())
+        reads = (
+            partial(_sent_rows, file.read_bytes(), FileRows(label, 0, row)) for row, file in files.items()
+        )
         yield Origin(name, layout, reads, notes)
 
 
@@ -80,10 +81,12 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
     entry = catalog.own_tables(connection).get(name.lower())
     if entry and entry.kind != "relation":
         refuse(f"{name!r}, which holds {entry.kind}")
+    if entry and entry.layout.time:
+        refuse(f"{name!r}, which has times")
     if entry and layout:
         raise OptionError(f"{name!r} was ingested already. Pass --{next(iter(layout))} to ingest.")
     rows = pl.scan_arrow_c_stream(without_intervals(connection.sql(f"from {quote(name)}")))
-    settled = Layout(modes=entry.modes) if entry else layout_of(layout)
+    settled = Layout(modes=entry.modes) if entry else Layout(**layout)
     with of_frame(name, f"the table {name!r}", rows, settled) as origin:
         if entry:
             origin = replace(
@@ -94,7 +97,7 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
 
 def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, list[str], tuple[str, ...]]:
     """The layout with every column named, those columns, and notes on the choice."""
-    header = Source(pl.DataFrame(schema=schema), (Part(label, 0, 0),), from_file=False)
+    header = Source(pl.DataFrame(schema=schema), (FileRows(label, 0, 0),), from_file=False)
     if layout.kind is None and has_link_names(header):
         refuse(f"link tables, such as {label}")
     layout, chosen = pair_columns(header, layout, RELATION_ROLES)
@@ -121,8 +124,8 @@ def _survey(folder: Path) -> tuple[dict[Path, int], pl.Schema, list[str]]:
             files[file] = _scan(file).select(pl.len()).collect().item()
         if sorted(map(name_key, schemas[-1])) != sorted(map(name_key, schemas[0])):
             raise InputError(
-                f"{file} has the columns {listed(schemas[-1])}, but {next(iter(files))} has "
-                f"{listed(schemas[0])}. The files of a folder need the same columns."
+                f"{file} has the columns {a_few(list(schemas[-1]), 12)}, but {next(iter(files))} has "
+                f"{a_few(list(schemas[0]), 12)}. The files of a folder need the same columns."
             )
     if not files:
         raise InputError(f"{str(folder)!r} holds no Parquet files. Check the path.")
@@ -160,10 +163,10 @@ def _parquet_rows(file: Path, rows: slice, columns: list[str]) -> Source:
         own = [name if name in names else spelled[name_key(name)] for name in columns]
         frame = scan.select(own).slice(rows.start, rows.stop - rows.start).collect()
     frame.columns = columns
-    source = without_blank_rows(Source(clean_text(frame), (Part(str(file), 0, rows.start + 1),)))
+    source = without_blank_rows(Source(clean_text(frame), (FileRows(str(file), 0, rows.start + 1),)))
     # A piece cannot tell whether an entity holds the totals of the table, so none is taken for that.
     return replace(source, from_file=False)
 
 
-def _sent_rows(data: bytes, part: Part) -> Source:
+def _sent_rows(data: bytes, part: FileRows) -> Source:
     return Source(pl.read_ipc(data), (part,), from_file=False)

@@ -12,7 +12,7 @@ from scipy import sparse
 from relstore._util.arrays import Array
 from relstore._util.messages import a_few, counted, did_you_mean
 from relstore.errors import InputError, OptionError
-from relstore.ingest.tidy import Layout, Table
+from relstore.ingest.tidy import Layout, Table, merge_over_time
 from relstore.network.network import Links, Network
 from relstore.network.numbering import Ids, number_ids
 from relstore.network.pruning import well_tied
@@ -32,6 +32,8 @@ class Inputs:
 
 def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> Inputs:
     _check_kinds(tables, links, options)
+    tables = {name: merge_over_time(table) for name, table in tables.items()}
+    links = (links[0], merge_over_time(links[1])) if links else None
     name, first = next(iter(tables.items()))
     network, ids = (
         _one_mode(name, first) if first.kind == "links" else _relations(tables, options.weights or {})

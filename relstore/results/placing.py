@@ -15,13 +15,12 @@ from relstore._util.messages import a_few
 from relstore.clusters.assigning import assign
 from relstore.errors import OptionError
 from relstore.ingest.formats import Source, from_frame
-from relstore.ingest.tidy import Layout, tidy
-from relstore.ingest.tidy.layout import Columns
-from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.ingest.tidy import Layout, merge_over_time, tidy
 from relstore.neighbors.scan import Found
 from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs, tie_matrix
 from relstore.network.numbering import Ids, number_ids
+from relstore.options.layout import Columns
 from relstore.results import frames
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import linked_space, links_with_new, smoothed_with_new
@@ -85,7 +84,7 @@ def _read(
         if relation.name in given:
             source = from_frame(given[relation.name], "the frame of new ties")
             own = inputs.layouts.get(relation.name, Layout())
-            frame = tidy(source, _layout(source, own, layout, run.outline.one_mode)).frame
+            frame = merge_over_time(tidy(source, _layout(source, own, layout, run.outline.one_mode))).frame
             if len(run.modes) == 1:
                 frame = _new_nodes_first(frame, inputs.ids[mode])
             tables[relation.name] = (
@@ -137,10 +136,12 @@ def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: boo
     if not lacks(standard) and (own.wide or lacks(own.object) or lacks(own.source)):
         own = Layout()
     if lacks(own.value) or lacks(own.weight):  # every value is then 1, as in any table without that column
-        own = replace(own, value=None, weight=None, recode=None)
+        own = own.replace(value=None, weight=None, recode=None)
+    if lacks(own.time):
+        own = own.replace(time=None, time_format=None)
     if one_mode:
-        own = replace(own, directed=True)  # each row is a tie of its source
-    return layout_of({**vars(own), "where": None, **given})
+        own = own.replace(directed=True)  # each row is a tie of its source
+    return own.replace(**{"where": None, **given})
 
 
 def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array, content: Space) -> Array:

@@ -22,7 +22,7 @@ from relstore.similarity.spaces.space import Profiles
 from relstore.storage.catalog import delete_run, mode_ids
 from relstore.storage.connection import Connection, insert, insert_row, scalar
 from relstore.storage.migration import fit_views
-from relstore.storage.table_writing import as_parquet, layout_json
+from relstore.storage.table_writing import as_parquet
 
 LINKS = -1  # the relation number of a hybrid's links
 _BLOB_BYTES = 64 << 20
@@ -47,7 +47,7 @@ def save(connection: Connection, result: Result) -> None:
         "relations": [[r.name, r.row_mode, r.column_mode, r.weight, *r.shape] for r in run.outline.relations],
         "one_mode": run.outline.one_mode,
         "links": run.links and {"mode": run.links.mode, "directed": run.links.directed},
-        "layouts": {name: layout_json(layout) for name, layout in inputs.layouts.items()},
+        "layouts": {name: layout.as_dict() for name, layout in inputs.layouts.items()},
         "notes": inputs.notes,
     }
     insert_row(

@@ -2,33 +2,48 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-import duckdb
 import polars as pl
 
 from relstore._util.memory import require_memory
 from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError, StoreError
 from relstore.ingest.formats import from_frame
-from relstore.ingest.tidy import Table, filter_rows, tidy, tidy_hybrid_links
-from relstore.ingest.tidy.layout_keywords import layout_of
+from relstore.ingest.tidy import Layout, Table, tidy
+from relstore.ingest.tidy.where import rows_where
+from relstore.options.declaration import flag
 from relstore.storage.catalog import Entry, own_tables, table_named, user_tables
-from relstore.storage.connection import Connection, fetch, quote, reason, scalar, without_intervals
+from relstore.storage.connection import Connection, fetch, quote, scalar, without_intervals
 
-_BYTES_PER_ROW = 100.0
+_BYTES_PER_ROW = 100.0  # of memory, at the peak of numbering the ids
 _SLOW_TO_READ = 4_000_000  # rows
-_SUBQUERY = re.compile(r"\(\s*(select|from|with)\b", re.IGNORECASE)
 
 
-def read_own(connection: Connection, entry: Entry) -> Table:
-    frame = fetch(connection, f"from {quote(entry.name)}")
-    last = frame.tail(entry.placeholders)
-    # SQL may have changed the table since, and then its last rows are values.
-    placeholders = last.height if last.height and (last.to_series(2) == 0).all() else 0
+def read_own(connection: Connection, entry: Entry, where: str | None = None) -> Table:
+    """An ingested table, or those of its rows that meet a condition."""
+    frame = _rows(connection, entry.name, where)
+    if entry.kind != "attributes" and any(column.has_nulls() for column in frame):
+        raise InputError(
+            f"{entry.name!r} holds NULL, which it did not when it was ingested. Delete or fill in those rows."
+        )
+    placeholders = 0
+    if entry.placeholders:
+        skipped = max(0, _height(connection, entry.name) - entry.placeholders)
+        last = fetch(connection, f"from {quote(entry.name)} offset {skipped}")
+        # SQL may have changed the table since, and then its last rows are values.
+        if (last.to_series(2) == 0).all():
+            placeholders = last.height
+        if placeholders and where:
+            ties, zeros = (frame.join(last, on=last.columns, how=how) for how in ("anti", "semi"))
+            frame, placeholders = pl.concat([ties, zeros]), zeros.height
     return Table(entry.kind, frame, entry.modes, entry.directed, (), entry.layout, placeholders)
+
+
+def _height(connection: Connection, name: str) -> int:
+    return scalar(connection, f"select count(*) from {quote(name)}")
 
 
 def typed_ids(connection: Connection, name: str) -> dict[int, pl.Series]:
@@ -72,7 +87,7 @@ def large_relation_shape(connection: Connection, name: str) -> tuple[int, int] |
     entry = own_tables(connection).get(name.lower())
     if not entry or entry.kind != "relation":
         return None
-    if scalar(connection, f"select count(*) from {quote(entry.name)}") < _SLOW_TO_READ:
+    if _height(connection, entry.name) < _SLOW_TO_READ:
         return None
     objects, settings = (
         scalar(connection, f"select count(distinct {side}) from {quote(entry.name)}")
@@ -87,50 +102,29 @@ def read_table(
     """`layout` names the columns of a table that relstore did not ingest."""
     name = table_named(connection, name)
     entry = own_tables(connection).get(name.lower())
-    if entry:
-        ties = scalar(connection, f"select count(*) from {quote(name)}")
-        require_memory(
-            _BYTES_PER_ROW * ties,
-            f"Solving the {ties:,} rows of {name!r}",
-            "Solve it on Dask, with --scheduler.",
-        )
-    frame = _rows(connection, name, where)
     if entry is None:
-        check = tidy_hybrid_links if as_links else tidy
-        return name, check(from_frame(frame, f"the table {name!r}"), layout_of(layout))
-    # An ingested table has no repeats, so a rule for them is meant for another table of the solve.
+        source = from_frame(_rows(connection, name, where), f"the table {name!r}")
+        return name, tidy(source, Layout(**layout), rule_is_shared=as_links)
     if given := [option for option in layout if option not in ("links", "duplicates")]:
         raise OptionError(
-            f"--{given[0]} describes columns, and {name!r} was ingested already. Pass it to ingest."
+            f"{flag(given[0])} describes columns, and {name!r} was ingested already. Pass it to ingest."
         )
-    if frame.null_count().sum_horizontal().item() and entry.kind != "attributes":
-        raise InputError(
-            f"{name!r} holds NULL, which it did not when it was ingested. Delete or fill in those rows."
-        )
-    return name, Table(
-        entry.kind,
-        frame,
-        entry.modes,
-        entry.directed,
-        (),
-        entry.layout,
-        typed_ids=typed_ids(connection, name),
+    ties = _height(connection, name)
+    require_memory(
+        _BYTES_PER_ROW * ties, f"Solving the {ties:,} rows of {name!r}", "Solve it on Dask, with --scheduler."
     )
+    table = replace(read_own(connection, entry, where), typed_ids=typed_ids(connection, name))
+    if not table.frame.height:
+        raise InputError(f"{name!r} has no rows.")
+    # Without times a table has no repeats, so a rule for them is meant for another table of the solve.
+    if table.has_time and "duplicates" in layout:
+        table = replace(table, layout=table.layout.replace(duplicates=layout["duplicates"]))
+    return name, table
 
 
 def _rows(connection: Connection, name: str, where: str | None) -> pl.DataFrame:
     rows = without_intervals(connection.sql(f"from {quote(name)}"))
-    if where and _SUBQUERY.search(where):
-        # Only the store can see its other tables.
-        try:
-            frame = pl.DataFrame(rows.filter(duckdb.SQLExpression(where)))
-        except (duckdb.Error, pl.exceptions.PolarsError) as error:
-            raise OptionError(f"--where {where!r} failed on {name!r}: {reason(error)}") from None
-    else:
-        frame = pl.DataFrame(rows)
-        frame = filter_rows(frame, where) if where else frame
-    if not frame.height:
-        raise InputError(
-            f"No row of {name!r} meets --where {where!r}." if where else f"{name!r} has no rows."
-        )
+    frame = rows_where(rows, where) if where else pl.DataFrame(rows)
+    if where and not frame.height:
+        raise InputError(f"No row of {name!r} meets --where {where!r}.")
     return frame

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import io
 import json
-from dataclasses import asdict, replace
 
 import polars as pl
 
 from relstore._util.messages import a_few, counted
 from relstore.errors import OptionError, StoreError
-from relstore.ingest.tidy import Layout, Table, combine
+from relstore.ingest.tidy import Table, appended
 from relstore.storage.catalog import OWN_MARK, Entry, mark_stale, own_tables
 from relstore.storage.connection import Connection, offered, quote, scalar
 from relstore.storage.schema import PRIVATE_PREFIX, VIEWS, names_in
 from relstore.storage.table_reading import read_own, typed_ids
 
 
-def check_table_name(name: str) -> None:
+def _check_new_name(name: str) -> None:
     if not name.strip() or "\0" in name:
         raise OptionError("A table needs a name. Give one with --name.")
     if name.lower() in VIEWS or name.lower().startswith(PRIVATE_PREFIX):
@@ -26,16 +25,13 @@ def check_table_name(name: str) -> None:
         )
 
 
-def layout_json(layout: Layout) -> dict[str, object]:
-    plain = asdict(replace(layout, recode=layout.codes() or None))
-    return {name: value for name, value in plain.items() if value}
-
-
 def put_table(
     connection: Connection, name: str, table: Table, *, append: bool, overwrite: bool, keep_id_types: bool
 ) -> list[str]:
     """Returns notes on what changed."""
     entry = own_tables(connection).get(name.lower())
+    if entry is None:
+        _check_new_name(name)
     if entry is None and name.lower() in names_in(connection):
         raise StoreError(
             f"relstore did not make the table {name!r}, and will not change it. Use another --name."
@@ -58,7 +54,7 @@ def put_table(
             for side, ids in typed.items()
             if side in before and before[side].dtype == ids.dtype
         }
-        table = combine(read_own(connection, entry), table, table.layout.duplicates)
+        table = appended(read_own(connection, entry), table, table.layout.duplicates)
     elif not overwrite:
         raise StoreError(
             f"The store already has a table {name!r} with other content. "
@@ -100,7 +96,7 @@ def _create(connection: Connection, name: str, table: Table, typed: dict[int, pl
     with offered(connection, table.frame) as rows:
         connection.execute(f"create table {quote(name)} as from {rows}")
     connection.execute(f"comment on table {quote(name)} is '{OWN_MARK}'")
-    layout = json.dumps(layout_json(table.layout))
+    layout = json.dumps(table.layout.as_dict())
     connection.execute(
         "insert into _relstore_tables values (?, ?, ?, ?, ?, make_timestamp(epoch_us(now())), ?, null, null)",
         [name, table.kind, list(table.modes), table.directed, layout, table.placeholders],
@@ -122,5 +118,7 @@ def _holds(connection: Connection, entry: Entry, table: Table, *, exactly: bool)
         if (old.columns, old.types) != (new.columns, new.types):
             return False
         if entry.kind == "links" and not entry.directed:
-            stored = f"(from {stored} union all select target, source, weight from {stored})"
+            stored = (
+                f"(from {stored} union all select target, source, * exclude (source, target) from {stored})"
+            )
         return scalar(connection, f"select count(*) from (from {rows} except from {stored})") == 0

@@ -10,7 +10,7 @@ import polars as pl
 from relstore._util.messages import counted
 from relstore.errors import InputError
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.source import Part, Source, shown
+from relstore.ingest.formats.source import FileRows, Source, shown
 
 Row = Sequence[str | None]
 
@@ -75,7 +75,7 @@ def table_in(grid: pl.DataFrame, header: int, label: str, names: Row | None = No
         notes.append(f"{label} has no header: its first row is all numbers, and was read as data.")
     body = grid.slice(start)
     kept = [(name, cells) for name, cells in zip(names, body, strict=True) if name or cells.count()]
-    source = _named(kept, Part(label, 0, start + 1), tuple(notes))
+    source = _named(kept, FileRows(label, 0, start + 1), tuple(notes))
     return _without_repeated_headers(_without_footnotes(without_blank_rows(source)))
 
 
@@ -84,7 +84,7 @@ def _is_bare_list(names: Row) -> bool:
     return len(cells) in (2, 3) and all(names[: len(cells)]) and all(is_number(name) for name in cells)
 
 
-def _named(columns: list[tuple[str | None, pl.Series]], part: Part, notes: tuple[str, ...]) -> Source:
+def _named(columns: list[tuple[str | None, pl.Series]], part: FileRows, notes: tuple[str, ...]) -> Source:
     seen: Counter[str] = Counter()
     named, unnamed, repeated = [], set(), set()
     for place, (given, cells) in enumerate(columns, 1):

@@ -12,11 +12,12 @@ from pathlib import Path
 import polars as pl
 
 from relstore._util.memory import require_memory
+from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats.cell_text import clean_name, clean_text, id_text, name_key
 from relstore.ingest.formats.delimited import as_utf8, read_delimited
 from relstore.ingest.formats.grid import without_blank_rows
-from relstore.ingest.formats.source import Part, Source, listed
+from relstore.ingest.formats.source import FileRows, Source
 
 _BYTES_PER_TEXT_BYTE, _BYTES_PER_CELL = 4.0, 30.0  # of memory, at the peak of an ingest
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -36,7 +37,7 @@ def read_files(
     if not names:
         raise InputError("No file was given. Name at least one, or - for standard input.")
     if len({os.path.realpath(name) for name in names}) < len(names):
-        raise InputError(f"The same file is named twice among {listed(names)}. Name each file once.")
+        raise InputError(f"The same file is named twice among {a_few(names)}. Name each file once.")
     sources = [_read_file(name, encoding, sheet) for name in names]
     return sources[0] if len(sources) == 1 else _stacked(sources)
 
@@ -50,7 +51,7 @@ def from_frame(frame: pl.DataFrame | pl.LazyFrame, label: str = "the frame") -> 
             f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}. "
             "Convert it with polars.DataFrame(...)."
         )
-    return Source(frame, (Part(label, 0, 0),), from_file=False)
+    return Source(frame, (FileRows(label, 0, 0),), from_file=False)
 
 
 def table_name(path: str | os.PathLike[str]) -> str:
@@ -120,7 +121,7 @@ def _read_typed(data: bytes, kind: str, reader: Callable[[io.BytesIO], pl.DataFr
     names = [clean_name(name) for name in frame.columns]
     if len(set(names)) == len(names):
         frame.columns = names
-    return without_blank_rows(Source(clean_text(frame), (Part(label, 0, 1),)))
+    return without_blank_rows(Source(clean_text(frame), (FileRows(label, 0, 1),)))
 
 
 def _stacked(sources: list[Source]) -> Source:
@@ -154,7 +155,7 @@ def _aligned(source: Source, first: Source) -> pl.DataFrame:
     columns = {name_key(column.name): column for column in source.frame}
     if len(columns) != source.frame.width or sorted(columns) != sorted(map(name_key, wanted)):
         raise InputError(
-            f"{source.label} has the columns {listed(source.frame.columns)}, but {first.label} has "
-            f"{listed(wanted)}. Files read together need the same columns; or add each with --append."
+            f"{source.label} has the columns {a_few(source.frame.columns)}, but {first.label} has "
+            f"{a_few(wanted)}. Files read together need the same columns; or add each with --append."
         )
     return pl.DataFrame({name: columns[name_key(name)] for name in wanted})

@@ -1,8 +1,6 @@
 """A raw table that remembers where each of its rows came from."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import polars as pl
 
@@ -11,7 +9,7 @@ from relstore.errors import InputError
 
 
 @dataclass(frozen=True)
-class Part:
+class FileRows:
     """One file of a source: its rows begin at position `start`, which users know as `first_row`."""
 
     label: str
@@ -24,7 +22,7 @@ class Source:
     """Columns as they were read, with what messages need in order to name a file and a row."""
 
     frame: pl.DataFrame
-    parts: tuple[Part, ...]
+    parts: tuple[FileRows, ...]
     notes: tuple[str, ...] = ()
     from_file: bool = True
     # Semicolons between cells are the sign of a locale that writes 1,5 for one and a half.
@@ -34,6 +32,7 @@ class Source:
     repeated: frozenset[str] = frozenset()
     # The position at which each remaining row was read; None while no row has been dropped.
     positions: pl.Series | None = None
+    time_column: str | None = None
 
     def __post_init__(self) -> None:
         for name in self.frame.columns:
@@ -80,9 +79,3 @@ def shown(value: object) -> str:
         return "(" + ", ".join(shown(field) for field in value.values()) + ")"
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(values: Iterable[object], limit: int = 12) -> str:
-    """The first few of `values` for a message."""
-    first = list(islice(values, limit + 1))
-    return ", ".join(shown(value) for value in first[:limit]) + (" and more" if len(first) > limit else "")

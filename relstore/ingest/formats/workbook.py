@@ -8,10 +8,11 @@ from xml.etree import ElementTree
 import fastexcel
 import polars as pl
 
+from relstore._util.messages import a_few
 from relstore.errors import InputError
 from relstore.ingest.formats.cell_text import clean_text, name_key
 from relstore.ingest.formats.grid import find_header, table_in
-from relstore.ingest.formats.source import Source, listed, shown
+from relstore.ingest.formats.source import Source, shown
 
 _PROSE_SHEET = re.compile(r"notes?|read ?me|about|info|legend|codebook|metadata|instructions", re.IGNORECASE)
 _ERROR_CELL = re.compile(
@@ -39,7 +40,7 @@ def _named_sheet(book: fastexcel.ExcelReader, sheet: str, label: str) -> str:
     for name in book.sheet_names:
         if name_key(name) == name_key(sheet):
             return name
-    raise InputError(f"{label} has no sheet {shown(sheet)}. Its sheets are {listed(book.sheet_names)}.")
+    raise InputError(f"{label} has no sheet {shown(sheet)}. Its sheets are {a_few(book.sheet_names)}.")
 
 
 def _only_table(book: fastexcel.ExcelReader, label: str) -> str:
@@ -49,7 +50,7 @@ def _only_table(book: fastexcel.ExcelReader, label: str) -> str:
     tables = [s.name for s in sheets if s.visible == "visible" and s.width > 1 and s.height > 1]
     tables = [name for name in tables if not _PROSE_SHEET.fullmatch(name)] or tables
     if len(tables) > 1:
-        raise InputError(f"{label} has tables on several sheets: {listed(tables)}. Choose one with --sheet.")
+        raise InputError(f"{label} has tables on several sheets: {a_few(tables)}. Choose one with --sheet.")
     return (tables or book.sheet_names)[0]
 
 

@@ -2,17 +2,17 @@
 
 from relstore.ingest.formats.cell_text import id_text, id_text_expr
 from relstore.ingest.tidy.layout import Layout
+from relstore.ingest.tidy.over_time import merge_over_time, with_rule_over_time
 from relstore.ingest.tidy.table import Table
-from relstore.ingest.tidy.tidying import combine, tidy, tidy_hybrid_links
-from relstore.ingest.tidy.where import filter_rows
+from relstore.ingest.tidy.tidying import appended, tidy
 
 __all__ = [
     "Layout",
     "Table",
-    "combine",
-    "filter_rows",
+    "appended",
     "id_text",
     "id_text_expr",
+    "merge_over_time",
     "tidy",
-    "tidy_hybrid_links",
+    "with_rule_over_time",
 ]

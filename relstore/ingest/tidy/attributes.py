@@ -1,23 +1,22 @@
 """Tables of facts about entities, such as a party or a label."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import polars as pl
 
-from relstore._util.messages import counted
+from relstore._util.messages import a_few, counted
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text, name_key
-from relstore.ingest.formats.source import listed, shown
+from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.columns import by_name, data_columns, find, recurs
 from relstore.ingest.tidy.id_columns import key
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.table import Table
-from relstore.ingest.tidy.values import is_absent, read_numbers
+from relstore.ingest.tidy.values import as_numbers, is_absent
 
-# A leading zero or plus sign marks a code, such as a postcode, that a number would lose.
-_CODE = r"^(\+|-?0\d)"
+# A leading zero or plus sign, or more digits than any amount has, marks a code such as a postcode.
+_CODE = r"^(\+|-?0\d|-?\d{19})"
 _MISSING_TEXT = ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 
 
@@ -28,13 +27,13 @@ def attribute_table(source: Source, layout: Layout) -> Table:
     ids = find(source, layout.id, "id") or by_name(source, "id") or by_name(source, mode)
     if not ids and source.from_file and len(columns) == 2 and recurs(source, columns):
         raise InputError(
-            f"{source.label} seems to have no header: its first row ({listed(columns)}) looks like data. "
+            f"{source.label} seems to have no header: its first row ({a_few(columns)}) looks like data. "
             "Add a line such as id,label on top. If that row is the header, name the id column with --id."
         )
     ids = ids or (columns[0],)
     others = [source.frame.get_column(name) for name in columns if name not in ids or len(ids) > 1]
     if not others:
-        raise InputError(f"{source.label} has no columns beside the id {listed(ids)}. Add the attributes.")
+        raise InputError(f"{source.label} has no columns beside the id {a_few(ids)}. Add the attributes.")
     if any(column.dtype == pl.Object for column in others):
         raise InputError(f"{source.label} has a column of Python objects. Convert it to text or numbers.")
     others, renamed = _distinctly_named(others)
@@ -43,8 +42,8 @@ def attribute_table(source: Source, layout: Layout) -> Table:
     frame = pl.DataFrame([key(source, ids).alias("id"), *others])
     frame, merged = one_row_per_id(frame, layout.duplicates, source.locate)
     read = f"Read {counted(len(others), 'attribute')} of {counted(frame.height, 'id')} from {source.label}"
-    notes = (f"{read} (id = {listed(ids)}).", *source.notes, *renamed, *merged)
-    return Table("attributes", frame, (mode,), False, notes, replace(layout, attributes=True, id=ids))
+    notes = (f"{read} (id = {a_few(ids)}).", *source.notes, *renamed, *merged)
+    return Table("attributes", frame, (mode,), False, notes, layout.replace(attributes=True, id=ids))
 
 
 def _distinctly_named(columns: list[pl.Series]) -> tuple[list[pl.Series], list[str]]:
@@ -66,28 +65,13 @@ def _typed(column: pl.Series, decimal: str) -> pl.Series:
     if column.dtype != pl.String:
         return column
     text = column.set(is_absent(column), None)
-    if (numbers := _as_numbers(text, decimal)) is not None:
+    numbers = None if text.str.contains(_CODE).any() else as_numbers(text, decimal)
+    if numbers is not None and numbers.n_unique() == text.n_unique():  # 1.10 and 1.1 may be two versions
         return numbers
     # Among codes of two capitals, NA is Namibia or North America. "null" and "nan" may be words.
     if text.str.contains("^[A-Z]{2}$").all() and text.count():
         return column
     return column.set(column.is_in(_MISSING_TEXT).fill_null(False), None)
-
-
-def _as_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
-    """If all of it is numbers, and no two spellings become one."""
-    if not text.count() or text.str.contains(_CODE).any():
-        return None
-    numbers = text.cast(pl.Int64, strict=False)
-    if numbers.count() < text.count():
-        if text.str.contains(r"^-?\d{16,}$").any():
-            return None
-        has_comma = text.str.contains(",", literal=True).any()
-        numbers = (
-            read_numbers(text, ",") if has_comma and decimal == "," else text.cast(pl.Float64, strict=False)
-        )
-    exact = numbers.count() == text.count() and numbers.is_finite().all()
-    return numbers if exact and numbers.n_unique() == text.n_unique() else None
 
 
 def one_row_per_id(

@@ -1,16 +1,17 @@
 """Decide which columns hold the ids and which the values."""
 
 import shlex
-from dataclasses import replace
 
 import polars as pl
 
+from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import name_key
 from relstore.ingest.formats.grid import is_number
-from relstore.ingest.formats.source import listed, shown
-from relstore.ingest.tidy.layout import Columns, Layout
+from relstore.ingest.formats.source import shown
+from relstore.ingest.tidy.layout import Layout
+from relstore.options.layout import Columns
 
 Names = tuple[str, ...]
 
@@ -30,7 +31,7 @@ def find(source: Source, given: Columns, option: str) -> Names:
         if not matches:
             raise InputError(
                 f"{source.label} has no column {shown(name)} (--{option}). "
-                f"Its columns are {listed(source.frame.columns, 30)}."
+                f"Its columns are {a_few(source.frame.columns, 30)}."
             )
         if len(matches) > 1 or matches[0] in source.repeated:
             raise InputError(f"{source.label} has several columns called {shown(name)}. Rename all but one.")
@@ -55,8 +56,8 @@ def has_link_names(source: Source) -> bool:
 
 
 def data_columns(source: Source) -> list[str]:
-    """All columns but the row numbers that R and pandas write first."""
-    names = source.frame.columns
+    """All columns but the time, and the row numbers that R and pandas write first."""
+    names = [name for name in source.frame.columns if name != source.time_column]
     if len(names) > 2 and names[0] in source.unnamed and names[1] not in source.unnamed:
         numbers = source.frame.to_series(0).cast(pl.Int64, strict=False)
         if not numbers.has_nulls() and numbers.is_unique().all():
@@ -86,17 +87,17 @@ def pair_columns(source: Source, layout: Layout, roles: tuple[str, str, str]) ->
     if not (chosen[0] and chosen[1]):
         chosen = _by_position(source, chosen, roles)
     resolved: dict = {role: names or None for role, names in zip(roles, chosen, strict=True)}
-    return replace(layout, **resolved), chosen
+    return layout.replace(**resolved), chosen
 
 
 def noting_columns(source: Source, roles: tuple[str, str, str], chosen: list[Names]) -> Source:
     """Say which columns were used. A frame's owner needs to hear only that a spare one gave no values."""
-    used = [f"{role} = {listed(names)}" for role, names in zip(roles, chosen, strict=True) if names]
+    used = [f"{role} = {a_few(names)}" for role, names in zip(roles, chosen, strict=True) if names]
     unused = [name for name in data_columns(source) if not any(name in names for names in chosen)]
     if not source.from_file and (chosen[2] or not unused):
         return source
     note = f"Columns: {'; '.join(used)}" + ("" if chosen[2] else f"; every {roles[2]} is 1")
-    return source.noting(note + (f". Not used: {listed(unused)}." if unused else "."))
+    return source.noting(note + (f". Not used: {a_few(unused)}." if unused else "."))
 
 
 def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str]) -> list[Names]:
@@ -108,7 +109,7 @@ def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str
         raise _ambiguous(source, chosen, spare, roles)
     if source.from_file and not any(chosen) and (any(map(is_number, spare)) or recurs(source, spare)):
         raise InputError(
-            f"{source.label} seems to have no header: its first row ({listed(spare)}) looks like data. "
+            f"{source.label} seems to have no header: its first row ({a_few(spare)}) looks like data. "
             f"Add the line {roles[0]},{roles[1]} on top. If that row is the header, say so with "
             f"--{roles[0]} {_word(spare[0])} --{roles[1]} {_word(spare[1])}."
         )
@@ -126,7 +127,7 @@ def _ambiguous(
     source: Source, chosen: list[Names], spare: list[str], roles: tuple[str, str, str]
 ) -> InputError:
     problem = f"{source.label}: cannot tell which columns hold the {roles[0]} and the {roles[1]}. "
-    problem += f"The columns are {listed(source.frame.columns, 30)}."
+    problem += f"The columns are {a_few(source.frame.columns, 30)}."
     left = iter(spare)
     guess = [",".join(names) or next(left, "") for names in chosen]
     if not guess[1]:

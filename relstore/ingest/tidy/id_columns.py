@@ -7,6 +7,7 @@ from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
 from relstore.ingest.formats.source import shown
+from relstore.ingest.tidy.layout import Layout
 
 _FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
 
@@ -26,6 +27,19 @@ def key(source: Source, names: tuple[str, ...]) -> pl.Series:
         if source.from_file and column.dtype == pl.String:
             _refuse_failed_formulas(source, column.name)
     return columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct()
+
+
+def times_of(source: Source, layout: Layout) -> list[pl.Series]:
+    """The column `time`, if the table has times. None may be empty."""
+    if not layout.time:
+        return []
+    times = source.frame.get_column(layout.time[0])
+    if times.has_nulls():
+        raise InputError(
+            f"{source.locate(times.is_null().arg_true()[0], times.name)}: the time is empty. Fill it in, or "
+            'leave such rows out with --where "time is not null".'
+        )
+    return [times.alias("time")]
 
 
 def _refuse_failed_formulas(source: Source, name: str) -> None:

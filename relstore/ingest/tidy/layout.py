@@ -1,73 +1,89 @@
-"""The options that say what a table's columns mean."""
+"""What a table's columns mean."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
 from typing import Any
 
+from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.ingest.formats.cell_text import clean_name
 from relstore.ingest.formats.source import shown
+from relstore.options.declaration import flag
+from relstore.options.layout import OPTIONS_OF_KIND, TABLE_OPTIONS
 
-Columns = str | Sequence[str] | None
+# Options that do not go together, and why.
+_CLASHES = [
+    (("wide",), ("value", "weight"), "the cells are the values"),
+    (
+        ("attributes", "id"),
+        ("recode", "time", "wide"),
+        "attributes are kept as they are, one row for each id",
+    ),
+]
 
-DUPLICATE_RULES = ("sum", "mean", "max", "last")
-_RELATION = {"object", "setting", "value", "modes", "wide"}
-_LINKS = {"links", "source", "target", "weight", "directed"}
-_ATTRIBUTES = {"attributes", "id"}
 
-
-@dataclass(frozen=True, kw_only=True)
 class Layout:
-    """The options of `relstore ingest`, under the same names.
+    """A checked value for each of `TableKeywords`, as an attribute. One that is not given is None.
 
     A column option takes a name, names joined by commas, or a sequence of names. `recode` takes rules such
     as "1,2,3=1", or a mapping from codes to numbers (None for an absent cell). `modes` takes "a,b" or a pair.
+
+    >>> Layout(source="from", target="to").kind
+    'links'
     """
 
-    object: Columns = None
-    setting: Columns = None
-    value: Columns = None
-    modes: str | Sequence[str] | None = None
-    wide: bool = False
-    recode: str | Sequence[str] | Mapping[Any, float | None] | None = None
-    duplicates: str | None = None
-    links: bool = False
-    source: Columns = None
-    target: Columns = None
-    weight: Columns = None
-    directed: bool = False
-    attributes: bool = False
-    id: Columns = None
-    mode: str | None = None
-    where: str | None = None
-    decimal: str | None = None
-
-    def __post_init__(self) -> None:
-        given = [field.name for field in fields(self) if getattr(self, field.name)]
-        chosen = [names[0] for kind in (_RELATION, _LINKS, _ATTRIBUTES) if (names := _among(given, kind))]
-        if len(chosen) > 1:
-            raise OptionError(
-                f"--{chosen[0]} and --{chosen[1]} describe different kinds of table. "
-                "A table is a relation, or --links, or --attributes: leave one of them out."
-            )
-        if self.mode and self.kind == "relation":
-            raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
-        if self.wide and self.value:
-            raise OptionError("With --wide the cells are the values. Leave out --value.")
-        if self.recode and self.kind == "attributes":
-            raise OptionError("--recode changes values or weights, and attributes have none. Leave it out.")
-        check_duplicates(self.duplicates, self.kind)
-        if self.decimal not in (None, ".", ","):
-            raise OptionError(f"--decimal is '.' or ',', not {shown(self.decimal)}.")
+    def __init__(self, **given: Any) -> None:
+        for name in given.keys() - TABLE_OPTIONS.keys():
+            raise OptionError(f"There is no option {name!r}.{did_you_mean(name, TABLE_OPTIONS)}")
+        for name, option in TABLE_OPTIONS.items():
+            vars(self)[name] = option.kind.checked(name, given[name]) if given.get(name) else None
+        self._check_together()
         self.mode_pair()
         self.codes()
+
+    def __getattr__(self, name: str) -> Any:
+        """Tells type checkers that the attributes come from `TableKeywords`."""
+        raise AttributeError(f"There is no option {name!r}.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"Layout({self.as_dict()})"
+
+    def replace(self, **changes: Any) -> Layout:
+        return Layout(**vars(self) | changes)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The options that were given, as JSON can hold them."""
+        return {name: value for name, value in (vars(self) | {"recode": self.codes()}).items() if value}
 
     @property
     def kind(self) -> str | None:
         """The kind of table that these options ask for; None when the columns must tell."""
-        kinds = {"relation": _RELATION, "links": _LINKS, "attributes": _ATTRIBUTES}
-        return next((kind for kind, names in kinds.items() if any(getattr(self, n) for n in names)), None)
+        return next((kind for kind, names in OPTIONS_OF_KIND.items() if self._first_given(names)), None)
+
+    def _first_given(self, names: tuple[str, ...]) -> str | None:
+        return next((flag(name) for name in names if getattr(self, name)), None)
+
+    def _check_together(self) -> None:
+        kinds = [given for names in OPTIONS_OF_KIND.values() if (given := self._first_given(names))]
+        if len(kinds) > 1:
+            raise OptionError(
+                f"{kinds[0]} and {kinds[1]} describe different kinds of table. "
+                "A table is a relation, or --links, or --attributes: leave one of them out."
+            )
+        for these, those, reason in _CLASHES:
+            if (this := self._first_given(these)) and (that := self._first_given(those)):
+                raise OptionError(f"With {this}, {reason}. Leave out {that}.")
+        if self.mode and (self.kind == "relation" or (self.wide and not self.kind)):
+            raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
+        if self.kind == "attributes" and self.duplicates not in (None, "last"):
+            raise OptionError(
+                f"Attributes have no value to take the {self.duplicates} of. Use --duplicates last."
+            )
 
     def mode_pair(self) -> tuple[str, str]:
         """The names of a relation's two modes."""
@@ -100,18 +116,6 @@ class Layout:
             if codes.setdefault(clean_name(code), number) != number:
                 raise OptionError(f"--recode gives the code {shown(code)} two values. Keep one.")
         return codes
-
-
-def check_duplicates(rule: str | None, kind: str | None) -> None:
-    """Refuse a rule for repeated rows that is unknown, or that makes no sense for this kind of table."""
-    if rule is not None and rule not in DUPLICATE_RULES:
-        raise OptionError(f"--duplicates is one of {', '.join(DUPLICATE_RULES)}, not {shown(rule)}.")
-    if kind == "attributes" and rule not in (None, "last"):
-        raise OptionError(f"Attributes have no value to take the {rule} of. Use --duplicates last.")
-
-
-def _among(names: list[str], wanted: set[str]) -> list[str]:
-    return [name for name in names if name in wanted]
 
 
 def _rule_pairs(rule: str) -> list[tuple[str, Any]]:

@@ -15,12 +15,12 @@ _MERGES = {"sum": pl.Expr.sum, "mean": pl.Expr.mean, "max": pl.Expr.max, "last":
 def merge_repeats(
     frame: pl.DataFrame, rule: str | None, locate: Callable[[int], str], *, equal_is_one: bool = False
 ) -> tuple[pl.DataFrame, list[str]]:
-    """One row for each pair of a frame of (id, id, value), and a note if any were merged.
+    """One row for each pair of a frame of (id, id, value), or for each pair and time; and a note if any were merged.
 
     Without a `rule` repeats are refused, unless `equal_is_one` and their values agree.
     """
-    first, second, value = frame.columns
-    suspects = _suspects(frame[first], frame[second])
+    value, keys = frame.columns[2], frame.drop(frame.columns[2])
+    suspects = _suspects(keys)
     if suspects is None:
         return frame, []
     rows = frame.with_row_index("row").filter(suspects)
@@ -28,10 +28,10 @@ def merge_repeats(
     # Adding in sorted order makes the result the same for any order of rows.
     merge = _MERGES[rule or "last"](cell.sort() if rule in ("sum", "mean") else cell)
     clash = pl.lit(False) if rule else cell.min() != cell.max() if equal_is_one else pl.len() > 1
-    pairs = rows.group_by(first, second).agg(pl.col("row").min(), merge, clash=clash).sort("row")
+    pairs = rows.group_by(keys.columns).agg(pl.col("row").min(), merge, clash=clash).sort("row")
     if pairs["clash"].any():
         clashes = pairs.filter("clash")
-        pair = rows.join(clashes.head(1), on=[first, second], how="semi").sort("row")
+        pair = rows.join(clashes.head(1), on=keys.columns, how="semi").sort("row")
         raise _refusal(pair, clashes.height, locate)
     overflows = pairs.filter(cell.is_infinite())["row"]
     if len(overflows):
@@ -44,18 +44,19 @@ def merge_repeats(
     return result, [f"Merged {counted(frame.height - result.height, 'repeated row')}{how}."]
 
 
-def _suspects(first: pl.Series, second: pl.Series) -> pl.Series | None:
+def _suspects(pairs: pl.DataFrame) -> pl.Series | None:
     """The rows that share their hash with another, which every repeated pair does."""
-    keys = _pair_keys(first, second)
+    keys = _pair_keys(pairs)
     keys.sort()
     shared = keys[1:][keys[1:] == keys[:-1]]
     if not len(shared):
         return None
-    return pl.Series(_pair_keys(first, second)).is_in(pl.Series(shared).unique().implode())
+    return pl.Series(_pair_keys(pairs)).is_in(pl.Series(shared).unique().implode())
 
 
-def _pair_keys(first: pl.Series, second: pl.Series) -> np.ndarray:
-    if first.dtype.is_integer() and second.dtype.is_integer():
+def _pair_keys(pairs: pl.DataFrame) -> np.ndarray:
+    first, second, *time = pairs
+    if first.dtype.is_integer() and second.dtype.is_integer() and not time:
         (low, high), (start, end) = _bounds(first), _bounds(second)
         # Small integers pack into 32 bits, which sort twice as fast as hashes.
         if (high - low + 1) * (end - start + 1) < 2**32 and max(-low, high, -start, end) < 2**63:
@@ -63,7 +64,7 @@ def _pair_keys(first: pl.Series, second: pl.Series) -> np.ndarray:
             keys *= np.uint32(end - start + 1)
             keys += second.cast(pl.Int64, strict=False).to_numpy().astype(np.uint32)
             return keys
-    return pl.DataFrame({"a": first, "b": second}).hash_rows().to_numpy(writable=True)
+    return pairs.hash_rows().to_numpy(writable=True)
 
 
 def _bounds(ids: pl.Series) -> tuple[int, int]:
@@ -73,12 +74,14 @@ def _bounds(ids: pl.Series) -> tuple[int, int]:
 
 def _refusal(pair: pl.DataFrame, pairs: int, locate: Callable[[int], str]) -> InputError:
     """`pair` holds the (row, id, id, value) of the first of `pairs` repeated pairs."""
-    _, first, second, _ = pair.row(0)
+    _, first, second, _, *time = pair.row(0)
+    when = f" at the time {time[0]}" if time else ""
     rows, values = pair["row"], pair.to_series(3)
     other = (values != values[0]).arg_max() or 1
     more = f" The same goes for {counted(pairs - 1, 'more pair')}." if pairs > 1 else ""
     return InputError(
-        f"The pair ({shown(first)}, {shown(second)}) occurs more than once: with {values[0]:.15g} at "
+        f"The pair ({shown(first)}, {shown(second)}) occurs more than once{when}: with {values[0]:.15g} at "
         f"{locate(rows[0])} and with {values[other]:.15g} at {locate(rows[other])}.{more} "
-        "Say how to merge repeats with --duplicates sum, mean, max or last."
+        "Say how to merge repeats with --duplicates sum, mean, max or last"
+        + ("." if time else ". If the rows have dates, you can keep them apart with --time COL.")
     )

@@ -20,6 +20,9 @@ class Table:
     | links      | source, target, weight |
     | attributes | id, then the others    |
 
+    A relation or link table may have a fourth column, `time`. A pair then occurs once at each time, until
+    `merge_over_time` takes that column away.
+
     Ids keep their dtype, and a key of several columns is one Struct. Values are finite Float64, and no
     pair or id occurs twice. `layout` names the columns that were used, so it reads new rows the same way.
     """
@@ -34,6 +37,19 @@ class Table:
     placeholders: int = 0
     # For a stored table whose ids came as something other than text: each id column's distinct ids.
     typed_ids: dict[int, pl.Series] = field(default_factory=dict)
+
+    @property
+    def has_time(self) -> bool:
+        return self.kind != "attributes" and "time" in self.frame.columns
+
+    def ties_and_placeholders(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        ties = self.frame.height - self.placeholders
+        return self.frame.head(ties), self.frame.slice(ties)
+
+    def keep(self, mask: pl.Series) -> "Table":
+        """The rows where `mask` is true, such as those of one period."""
+        placeholders = int(mask.tail(self.placeholders).sum())
+        return replace(self, frame=self.frame.filter(mask), placeholders=placeholders)
 
     def id_columns(self) -> list[pl.Series]:
         return self.frame.get_columns()[: 1 if self.kind == "attributes" else 2]

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from relstore._util.messages import counted
+from relstore._util.messages import a_few, counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.formats.source import listed
 from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, noting_columns, pair_columns
-from relstore.ingest.tidy.id_columns import key, lookalike_note
+from relstore.ingest.tidy.id_columns import key, lookalike_note, times_of
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.repeats import merge_repeats
 from relstore.ingest.tidy.table import Table
@@ -23,17 +22,13 @@ from relstore.ingest.tidy.wide import wide_cells
 _SURVEY_ROWS = 250_000
 
 
-def relation_table(source: Source, layout: Layout, check_repeats: bool) -> Table:
+def relation_table(source: Source, layout: Layout) -> Table:
     """A relation, from a long table or a wide sheet."""
     if layout.mode:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
     cells, layout = wide_cells(source, layout) if layout.wide else long_cells(source, layout, RELATION_ROLES)
     present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
-    ties, merged = (
-        merge_repeats(present.frame, layout.duplicates, present.locate)
-        if layout.duplicates or check_repeats
-        else (present.frame, [])
-    )
+    ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
     frame, kept = with_idle_entities(ties, blank, one_mode=False)
     read = f"Read {counted(ties.height, 'value')} from {source.label}"
     lookalikes = []
@@ -46,9 +41,9 @@ def relation_table(source: Source, layout: Layout, check_repeats: bool) -> Table
     return Table("relation", frame, layout.mode_pair(), False, notes, layout, frame.height - ties.height)
 
 
-def link_table(source: Source, layout: Layout) -> Table:
+def link_table(source: Source, layout: Layout, rule_is_shared: bool) -> Table:
     """Links among entities of one mode."""
-    cells, layout = long_cells(source, replace(layout, links=True), LINK_ROLES)
+    cells, layout = long_cells(source, layout.replace(links=True), LINK_ROLES)
     cells = replace(cells, frame=_one_id_type(cells.frame))
     loops = cells.frame["source"] == cells.frame["target"]
     if loops.all():
@@ -56,8 +51,15 @@ def link_table(source: Source, layout: Layout) -> Table:
     if loops.any():
         cells = cells.keep(~loops).noting(f"Dropped {counted(int(loops.sum()), 'self-link')}.")
     present, blank = _split_absent(cells, "row")
+    if (
+        rule_is_shared
+        and layout.duplicates
+        and not layout.time
+        and _repeats_agree(present.frame, layout.directed)
+    ):
+        layout = layout.replace(duplicates=None)
     ties, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
-    frame, kept = with_idle_entities(ties, oriented(blank, layout.directed), one_mode=True)
+    frame, kept = with_idle_entities(ties, smaller_id_first(blank, layout.directed), one_mode=True)
     read = f"Read {counted(ties.height, 'directed link' if layout.directed else 'link')} from {source.label}"
     lookalikes = []
     if source.from_file and frame.height <= _SURVEY_ROWS:
@@ -66,18 +68,29 @@ def link_table(source: Source, layout: Layout) -> Table:
         lookalikes = lookalike_note(ids, "object")
     notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
     return Table(
-        "links", frame, (layout.mode or "object",), layout.directed, notes, layout, frame.height - ties.height
+        "links",
+        frame,
+        (layout.mode or "object",),
+        bool(layout.directed),
+        notes,
+        layout,
+        frame.height - ties.height,
     )
+
+
+def _repeats_agree(links: pl.DataFrame, directed: bool) -> bool:
+    links = smaller_id_first(links, directed)
+    return links.n_unique() == links.drop("weight").n_unique()
 
 
 def merge_links(
     frame: pl.DataFrame, directed: bool, rule: str | None, locate: Callable[[int], str]
 ) -> tuple[pl.DataFrame, list[str]]:
     """Each link once. Without direction, a-b and b-a are the same link."""
-    return merge_repeats(oriented(frame, directed), rule, locate, equal_is_one=True)
+    return merge_repeats(smaller_id_first(frame, directed), rule, locate, equal_is_one=True)
 
 
-def oriented(frame: pl.DataFrame, directed: bool) -> pl.DataFrame:
+def smaller_id_first(frame: pl.DataFrame, directed: bool) -> pl.DataFrame:
     """Undirected links with the smaller id first."""
     if directed:
         return frame
@@ -104,7 +117,8 @@ def long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> t
         values = parse_values(column, rows, layout, lambda row: rows.locate(row, column.name))
     else:
         values = pl.repeat(1.0, rows.frame.height, dtype=pl.Float64, eager=True)
-    cells = replace(rows, frame=pl.DataFrame(dict(zip(roles, (*ids, values), strict=True))))
+    columns = dict(zip(roles, (*ids, values), strict=True))
+    cells = replace(rows, frame=pl.DataFrame(columns).with_columns(times_of(rows, layout)))
     return without_margins(cells), layout
 
 
@@ -140,7 +154,7 @@ def absent_note(count: int, noun: str, value: str) -> str:
 
 
 def idle_note(ids: pl.Series, role: str, value: str) -> str:
-    return f"Kept {counted(len(ids), role)} with no {value} at all: {listed(ids, 5)}."
+    return f"Kept {counted(len(ids), role)} with no {value} at all: {a_few(ids, 5)}."
 
 
 def with_idle_entities(
@@ -149,13 +163,13 @@ def with_idle_entities(
     """Add a zero for each entity that has only absent cells, so that it is still listed."""
     if not blank.height:
         return frame, []
-    first, second, value = frame.columns
+    first, second, value = frame.columns[:3]
     zeros, notes = [], []
     for role in (first, second):
         known = pl.concat([frame[first], frame[second]]) if one_mode else frame[role]
         idle = blank.join(known.unique().to_frame(role), on=role, how="anti")
         # Sorting makes the choice of the zero's cell independent of the order of rows.
-        idle = idle.sort(first, second).unique(role, keep="first", maintain_order=True)
+        idle = idle.sort(idle.drop(value).columns).unique(role, keep="first", maintain_order=True)
         if idle.height:
             zeros.append(idle.with_columns(pl.col(value).fill_null(0.0)))
             notes.append(idle_note(idle[role], role, value))

@@ -41,7 +41,7 @@ def without_margins(cells: Source) -> Source:
 
     `cells` holds (id, id, value). One that does not add up is kept, and a note says so: Total is also a firm.
     """
-    first, second, _ = cells.frame.columns
+    first, second = cells.frame.columns[:2]
     for role, across in ((first, second), (second, first)):
         ids = cells.frame[role]
         if not cells.from_file or ids.dtype != pl.String:

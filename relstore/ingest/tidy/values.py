@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import polars as pl
 
+from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.formats.source import listed, shown
+from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.layout import Layout
 
 Locate = Callable[[int], str]
@@ -42,6 +43,21 @@ def parse_values(cells: pl.Series, source: Source, layout: Layout, locate: Locat
             "Correct it, or leave the cell empty."
         )
     return values.fill_nan(None)
+
+
+def as_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
+    """The column as numbers, if every cell that is not null is one. Whole numbers keep all their digits."""
+    if not text.count():
+        return None
+    for dtype in (pl.Int64, pl.Int128):
+        if (numbers := text.cast(dtype, strict=False)).count() == text.count():
+            if dtype == pl.Int64:
+                return numbers
+            numbers = numbers.cast(pl.Decimal(38, 0), strict=False)  # the widest integer that DuckDB takes
+            return numbers if numbers.count() == text.count() else None
+    has_comma = text.str.contains(",", literal=True).any()
+    numbers = read_numbers(text, decimal) if has_comma else text.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == text.count() and numbers.is_finite().all() else None
 
 
 def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
@@ -128,7 +144,7 @@ def _recoded(cells: pl.Series, codes: dict[str, float | None], locate: Locate) -
     if len(unmapped):
         raise InputError(
             f"{locate((cells == unmapped[0]).arg_true()[0])}: --recode has no value for the codes "
-            f"{listed(unmapped.sort(), 20)}. Map every code, to a number or to NA."
+            f"{a_few(unmapped.sort(), 20)}. Map every code, to a number or to NA."
         )
     values = pl.Series([by_key.get(key) for key in keys], dtype=pl.Float64)
     return cells.replace_strict(texts, values, return_dtype=pl.Float64)

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import polars as pl
 
+from relstore._util.messages import a_few
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
 from relstore.ingest.formats.grid import is_number
-from relstore.ingest.formats.source import listed, shown
+from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.columns import Names, by_name, data_columns, find
-from relstore.ingest.tidy.id_columns import key
+from relstore.ingest.tidy.id_columns import key, times_of
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.totals import TOTAL_WORDS, adds_up, without_margins
 from relstore.ingest.tidy.values import MARKS, is_absent, parse_values, read_numbers
@@ -27,8 +28,8 @@ def wide_cells(source: Source, layout: Layout) -> tuple[Source, Layout]:
     settings = find(source, layout.setting, "setting") or _setting_columns(source, objects)
     used = {*objects, *settings}
     unused = [name for name in data_columns(source) if name not in used]
-    note = f"Columns: object = {listed(objects)}; settings = {listed(settings, 5)}."
-    source = source.noting(note + (f" Not used: {listed(unused)}." if unused else ""))
+    note = f"Columns: object = {a_few(objects)}; settings = {a_few(settings, 5)}."
+    source = source.noting(note + (f" Not used: {a_few(unused)}." if unused else ""))
     source = _label_last_row(source, objects)
     height = source.frame.height
     columns = [source.frame.get_column(name) for name in settings]
@@ -47,14 +48,14 @@ def wide_cells(source: Source, layout: Layout) -> tuple[Source, Layout]:
             "setting": pl.Series(settings).gather(index // height),
             "value": values,
         }
-    )
+    ).with_columns(times.gather(index % height) for times in times_of(source, layout))
     cells = replace(source, frame=frame, positions=source.row_positions().gather(index % height))
-    return _without_totals(cells, objects[0], bool(layout.setting)), replace(layout, object=objects)
+    return _without_totals(cells, objects[0], bool(layout.setting)), layout.replace(object=objects)
 
 
 def _id_column(source: Source, layout: Layout) -> Names:
     """The first column; or the only one that holds names, when the first holds none."""
-    columns = source.frame.head(1000).get_columns()
+    columns = [column for column in source.frame.head(1000) if column.name != source.time_column]
     if source.from_file and all(is_number(column.name) for column in columns[:2]):
         raise InputError(
             f"{source.label} seems to have no header: its first row begins with numbers. Add a row of "
@@ -91,7 +92,7 @@ def _setting_columns(source: Source, objects: Names) -> Names:
             raise InputError(f"{source.locate(row, name)}: this column has no name. Name it, or delete it.")
     if source.repeated:
         raise InputError(
-            f"{source.label} has several columns called {listed(sorted(source.repeated))}. "
+            f"{source.label} has several columns called {a_few(sorted(source.repeated))}. "
             "Give each setting its own name."
         )
     return names
