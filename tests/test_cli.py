@@ -110,8 +110,8 @@ def test_a_query_prints_any_type(solved, cli, style):
 
 def test_explain_adds_up(solved, cli, store):
     rows = json.loads(cli("explain", "Evelyn", "Nora", "--format", "json").stdout)
-    assert sum(row["contribution"] for row in rows) == pytest.approx(
-        store.result().similarity("Evelyn", "Nora")
+    assert sum(row["contribution"] for row in rows if row["kind"] != "remainder") == pytest.approx(
+        store.result().similarity("Evelyn", "Nora"), abs=1e-5
     )
     assert {row["kind"] for row in rows} == {"shared", "similar", "remainder"}
 

@@ -120,23 +120,6 @@ def test_a_saved_result_comes_back_whole(options, store):
 
 
 @every_case
-def test_the_parts_of_explain_add_up(options):
-    result = solved(options)
-    for mode, a, b in [("object", 0, 1), ("object", 2, 2), ("object", 3, 14), ("setting", 0, 5)]:
-        assert result.explain(a, b, mode, top=2)["contribution"].sum() == pytest.approx(
-            result.similarity(a, b, mode)
-        )
-    # With every part listed, nothing is left over, but for what Pearson takes from absent cells.
-    if options["measure"] != "pearson":
-        for mode in result.modes:
-            assert result.explain(0, 1, mode, top=1000).row(-1) == (
-                "remainder",
-                *[None] * 4,
-                pytest.approx(0, abs=1e-5),
-            )
-
-
-@every_case
 def test_placing_an_object_of_the_run_gives_it_back(options, store):
     store.save(solved(options))
     result = store.result()

@@ -133,7 +133,7 @@ def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_shards, monke
     _, ties = simulated(4500, 60, 0.5, 0.05)
     ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
     before = ours.similar(7)
-    assert_frame_equal(before, ours.neighbors().filter(id=7))
+    assert_frame_equal(before.drop("ties"), ours.neighbors().filter(id=7))
     for mode in ours.modes:
         assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
         mine, other = ours.neighbors(mode), theirs.neighbors(mode)

@@ -110,7 +110,7 @@ def test_similar_gives_one_list_however_it_is_asked(options, store, monkeypatch)
     store.solve(clusters=2, **options)
     stored = store.result()
     for id, first in zip((0, 1, 2999), before, strict=True):
-        assert first.equals(result.similar(id)) and first.equals(everyone.filter(id=id))
+        assert first.equals(result.similar(id)) and first.drop("ties").equals(everyone.filter(id=id))
         assert stored.similar(id)["neighbor"].cast(pl.Int64).to_list() == first["neighbor"].to_list()
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from relstore.results.result import Result
 from relstore.runs.run import check_sizes
 from relstore.storage import catalog, queries, saving, schema, table_reading
 from relstore.storage.connection import Connection, refuse_own_connection, scalar
+from relstore.storage.finding import find_in_store
 from relstore.storage.loading import load
 
 # Finished work is worth a far longer wait for the lock than work that has not begun.
@@ -145,7 +147,7 @@ def keep(path: Path, result: Result, progress: Progress) -> Result:
         if store == path and versions != catalog.table_versions(connection, result.inputs.tables):
             result = replace(result, stale=True)
         saving.save(connection, result)
-    return result
+    return replace(result, find_by_name=partial(find_in_store, path))
 
 
 def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 import relstore
+from relstore._util.messages import counted, plural
 from relstore.cli.shared import (
     completing,
     format_option,
@@ -28,6 +29,15 @@ def _print(rows: pl.DataFrame, style: str) -> None:
     from relstore.cli.printing import print_rows
 
     print_rows(rows, style)
+
+
+def _called(store: Store, run: str, mode: str, id: str) -> str:
+    """An entity in a sentence: by its name and id, or by its id alone."""
+    from relstore.storage import queries, schema
+
+    with schema.reading(store.path) as connection:
+        name = queries.names_of(connection, run, mode, [id]).get(id)
+    return f"{name!r} (id {id!r})" if name else repr(id)
 
 
 def _with_names(
@@ -59,25 +69,38 @@ def _with_names(
 @store_option
 @quiet_option
 def similar(id: str, run: str | None, mode: str | None, top: int, style: str, db: str | None) -> None:
-    """Show the entities most like one.
+    """Show the entities most like one, and how many ties each has.
+
+    ID may also be a name from an attribute table, or some of its words.
 
     \b
     Example:
       relstore similar Evelyn --top 5
     """
-    from relstore.storage import catalog, queries, schema
+    import polars as pl
+
+    from relstore.storage import catalog, finding, queries, schema
 
     store = open_for_run(db, run)
     with schema.reading(store.path) as connection:
-        run = catalog.run_named(connection, run)
-        mode = queries.mode_named(connection, run, mode)
+        run, asked = catalog.run_named(connection, run), mode
+        mode = queries.mode_named(connection, run, asked)
+        if not finding.tie_counts(connection, run, mode, [id]):
+            mode, id = finding.entity_named(connection, run, id, asked) or (mode, id)
         rows = queries.kept_neighbors(connection, run, mode, id, top)
+        ties = finding.tie_counts(connection, run, mode, [id, *([] if rows is None else rows["neighbor"])])
     if rows is None:
         result = store.result(run)
         rows = result.similar(id, top, mode)
         if not rows.height:
             reason = result.entities(mode)["reason"][result.row_of(id, mode)]
             note(f"{id!r} has no neighbours ({reason or 'no chain of ties joins it to another'}).")
+    else:
+        rows = rows.with_columns(ties=pl.col("neighbor").replace_strict(ties))
+    if rows.height and id in ties:
+        note(
+            f"The {plural(mode)} most like {_called(store, run, mode, id)}, with {counted(ties[id], 'tie')}:"
+        )
     _print(_with_names(store, run, mode, rows.drop("id"), {"neighbor": "name"}), style)
 
 
@@ -93,7 +116,8 @@ def similar(id: str, run: str | None, mode: str | None, top: int, style: str, db
 def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: str, db: str | None) -> None:
     """Show why two entities are alike, in parts that add up to their similarity.
 
-    A part is a setting that both have (shared), or one of A's with one of B's (similar).
+    A part is a setting that both have (shared), or one of A's with one of B's (similar). A row without
+    settings sums the other parts of its kind. A and B are ids or names.
 
     \b
     Example:
@@ -101,8 +125,13 @@ def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: 
     """
     store = open_for_run(db, run)
     result = store.result(run)
-    rows, mode = result.explain(a, b, mode, top), result.mode_name(mode)
-    note(f"The similarity of {a!r} and {b!r} is {result.similarity(a, b, mode):.4f}.")
+    mode, first = result.entity(a, mode)
+    a, b = result.ids_of(mode).text.gather([first, result.row_of(b, mode)])
+    rows = result.explain(a, b, mode, top)
+    totals = dict(rows.select("kind", "kind_total").head(-1).rows())  # without the remainder
+    by_kind = ", ".join(f"{total:.4f} {kind}" for kind, total in totals.items()) or "they share nothing"
+    pair = " and ".join(_called(store, result.name, mode, id) for id in (a, b))
+    note(f"The similarity of {pair} is {result.similarity(a, b, mode):.4f}: {by_kind}.")
     if len(result.modes) <= 2 and not result.options.hybrid:
         other = next((other for other in result.modes if other != mode), mode)
         rows = _with_names(store, result.name, other, rows, {"a_setting": "a_name", "b_setting": "b_name"})

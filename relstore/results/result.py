@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from relstore.options.solve import Options
 from relstore.results import evaluation, explanation, frames, placing, summary
 from relstore.runs.run import Run
 
+_IDS_SEARCHED_FOR_TYPOS = 50_000  # about a second's work
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -38,6 +41,8 @@ class Result:
     origin: tuple[Path, list[Any]] | None = None
     series: str | None = None
     period: str | None = None
+    # Of a stored run: from the run's name, an entity's name and perhaps its mode, to its mode and id.
+    find_by_name: Callable[[str, str, str | None], tuple[str, str] | None] | None = None
 
     @property
     def modes(self) -> tuple[str, ...]:
@@ -81,11 +86,18 @@ class Result:
         return frames.neighbor_frame(found, self.ids(mode), self.ids(mode))
 
     def similar(self, id: Any, top: int = 10, mode: str | None = None) -> pl.DataFrame:
-        """One entity's neighbours, however many were kept with the run."""
-        mode, top = self.mode_name(mode), Whole(1).checked("top", top)
-        row = np.array([self.row_of(id, mode)])
+        """id, rank, neighbor, similarity, ties: one entity's neighbours, and how many ties each has.
+
+        `top` may be more than the run kept. On a stored run, `id` may be a name from an attribute table.
+        """
+        (mode, number), top = self.entity(id, mode), Whole(1).checked("top", top)
+        row = np.array([number])
         found = self.run.neighbors_of(mode, row, top)
-        return frames.neighbor_frame(found, self.ids(mode).gather(row), self.ids(mode))
+        ties = frames.padded(self.run.outline.ties(mode), len(self.ids(mode)))[
+            found.entities[found.entities >= 0]
+        ]
+        frame = frames.neighbor_frame(found, self.ids(mode).gather(row), self.ids(mode))
+        return frame.with_columns(ties=pl.Series(ties, dtype=pl.Int32))
 
     def clusters(self, mode: str | None = None) -> pl.DataFrame:
         """id, cluster."""
@@ -137,18 +149,20 @@ class Result:
         return pl.DataFrame({"a": ids.gather(a), "b": ids.gather(b), "similarity": values})
 
     def similarity(self, a: Any, b: Any, mode: str | None = None) -> float | None:
-        rows = (np.array([self.row_of(id, mode)]) for id in (a, b))
-        return frames.pair_column(self.run.spaces[self.mode_name(mode)], *rows)[0]
+        """The similarity of two entities, or None if either has none."""
+        mode, first = self.entity(a, mode)
+        rows = np.array([first]), np.array([self.row_of(b, mode)])
+        return frames.pair_column(self.run.spaces[mode], *rows)[0]
 
     def explain(self, a: Any, b: Any, mode: str | None = None, top: int = 5) -> pl.DataFrame:
-        """kind, a_setting, b_setting, a_value, b_value, contribution: parts that add up to the similarity.
+        """kind, a_setting, b_setting, a_value, b_value, contribution, parts, kind_total: why two are alike.
 
-        It lists the `top` largest parts of each kind, then a remainder.
+        Each kind has a row for each of its `top` largest parts, then one row for all its other `parts`.
+        The contributions add up to the similarity. On a stored run, `a` and `b` may be names.
         """
-        rows = self.row_of(a, mode), self.row_of(b, mode)
-        return explanation.explain(
-            self.inputs, self.run, self.mode_name(mode), rows, Whole(1).checked("top", top)
-        )
+        mode, first = self.entity(a, mode)
+        rows = first, self.row_of(b, mode)
+        return explanation.explain(self.inputs, self.run, mode, rows, Whole(1).checked("top", top))
 
     def place(self, ties: placing.NewTies, **layout: Any) -> pl.DataFrame:
         """id, cluster, vector, neighbors, similarities, ties, unknown_settings for new objects, with no new solve.
@@ -195,21 +209,31 @@ class Result:
     def ids_of(self, mode: str | None) -> Ids:
         return self.inputs.ids[self.mode_name(mode)]
 
+    def entity(self, id: Any, mode: str | None) -> tuple[str, int]:
+        """The mode and row number of an id, or else of a name. Without a `mode`, a name may be of any."""
+        row = self._row(id, self.mode_name(mode))
+        if row >= 0:
+            return self.mode_name(mode), row
+        named = self.find_by_name(self.name, id, mode) if self.find_by_name and isinstance(id, str) else None
+        if named and named[0] in self.modes and (row := self._row(named[1], named[0])) >= 0:
+            return named[0], row
+        elsewhere = [other for other in self.modes if self._row(id, other) >= 0]
+        hint = (
+            f" It is one of mode {elsewhere[0]!r}."
+            if elsewhere
+            else did_you_mean(str(id), self.ids_of(mode).text.head(_IDS_SEARCHED_FOR_TYPOS))
+        )
+        raise InputError(f"Run {self.name!r} has no {self.mode_name(mode)} {id!r}.{hint}")
+
     def row_of(self, id: Any, mode: str | None) -> int:
-        ids = self.ids_of(mode)
+        return self.entity(id, self.mode_name(mode))[1]
+
+    def _row(self, id: Any, mode: str) -> int:
+        ids = self.inputs.ids[mode]
         wanted = pl.Series([list(map(str, id)) if isinstance(id, tuple) else id])
         # A Float32 that has been through Python has grown digits.
         narrowed = wanted.dtype == pl.Float64 and ids.values.dtype == pl.Float32
-        row = int(ids.rows(wanted.cast(pl.Float32) if narrowed else wanted)[0])
-        if row < 0:
-            elsewhere = [other for other in self.modes if self.inputs.ids[other].rows(wanted)[0] >= 0]
-            hint = (
-                f" It is one of mode {elsewhere[0]!r}."
-                if elsewhere
-                else did_you_mean(str(id), ids.text.head(50_000))
-            )
-            raise InputError(f"Run {self.name!r} has no {self.mode_name(mode)} {id!r}.{hint}")
-        return row
+        return int(ids.rows(wanted.cast(pl.Float32) if narrowed else wanted)[0])
 
     def _named(self, frame: pl.DataFrame, mode: str | None, *columns: str) -> pl.DataFrame:
         return frame.with_columns(self.ids(mode).gather(frame[column]).alias(column) for column in columns)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from relstore.similarity.measures.measure import Fit
 from relstore.similarity.measures.smoothing import Smoothed
 from relstore.storage.catalog import table_versions
 from relstore.storage.connection import Connection, fetch
+from relstore.storage.finding import find_in_store
 from relstore.storage.saving import LINKS
 
 
@@ -94,6 +96,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         (path, table_versions(connection, facts["tables"])),
         facts["series"],
         facts["period"],
+        find_by_name=partial(find_in_store, path),
     )
 
 

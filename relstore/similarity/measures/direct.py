@@ -34,8 +34,9 @@ class Direct(Measure):
         row = network.rows_of(mode)[[entity]]
         profile = self.of_rows(row, Margin.of(row)).profiles()
         if profile.weights is None or profile.shifts is None:
-            return Terms(row.indices, np.ones((row.nnz, 1)))
-        return Terms(row.indices, (profile.weights - profile.shifts[0] / row.shape[1] ** 0.5)[:, None])
+            return Terms(row.indices, direct=np.ones(row.nnz))
+        mean = float(profile.shifts[0]) / row.shape[1] ** 0.5
+        return Terms(row.indices, direct=profile.weights - mean, absent=-mean)
 
 
 class Pearson(Direct):

@@ -39,10 +39,12 @@ class Fit:
 
 @dataclass(frozen=True)
 class Terms:
-    """An entity's vector as a sum over its ties: `vectors[i]` is what the tie in column `columns[i]` adds."""
+    """What each of an entity's ties adds to its similarities. `columns` count as in `network.rows_of(mode)`."""
 
     columns: Array
-    vectors: Array
+    vectors: Array | None = None  # one for each tie, which meets every tie of the other entity
+    direct: Array | None = None  # a number for each tie, which meets only the same column of the other entity
+    absent: float = 0.0  # what stands for `direct` in the columns where the entity has no tie
 
 
 class Measure(ABC):
@@ -65,8 +67,7 @@ class Measure(ABC):
 
     @abstractmethod
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
-        """Columns count as in `network.rows_of(mode)`. A measure without vectors gives one number per tie,
-        which meets only the same column of the other entity."""
+        """For `explain`: the products of two entities' terms add up to their similarity."""
 
     def divisor(self, a_ties: int, b_ties: int, shared: int) -> float:
         """What the products of two entities' `terms` are divided by."""
