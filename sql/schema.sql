@@ -76,7 +76,8 @@ create table _relstore_modes (
     form    varchar not null,       -- vectors, profiles, both or hybrid: the branch of `similarities` that serves it
     method  varchar not null,
     asked   integer,                -- the number of clusters asked for; NULL if chosen from the data
-    recall  double not null
+    recall  double not null,
+    like_noise boolean              -- the quick check of its clusters; NULL if none was made
 );
 
 -- `entity` numbers a mode's ids from 0.
@@ -145,7 +146,8 @@ create table _relstore_traits (
     share_in   double,
     share_out  double,
     mean_in    double,
-    mean_out   double
+    mean_out   double,
+    basis      varchar
 );
 
 create table _relstore_significance (
@@ -154,7 +156,9 @@ create table _relstore_significance (
     observed  double,
     expected  double,
     p_value   double,
-    draws     integer
+    draws     integer,
+    relation  varchar,
+    null_model varchar
 );
 
 create table _relstore_merges (

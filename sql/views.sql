@@ -237,7 +237,7 @@ comment on column cluster_counts.score is 'Its score. Higher is better.';
 comment on column cluster_counts.chosen is 'True for the number that was used.';
 
 create view cluster_traits as
-select m.run, m.mode, t.cluster, t.rank, t.trait_mode, t.trait, t.share_in, t.share_out, t.mean_in, t.mean_out
+select m.run, m.mode, t.cluster, t.rank, t.trait_mode, t.trait, t.share_in, t.share_out, t.mean_in, t.mean_out, t.basis
 from _relstore_modes m
 join _relstore_traits t using (mode_id)
 order by m.mode_id, t.cluster, t.rank;
@@ -253,9 +253,10 @@ comment on column cluster_traits.share_in is 'Share of the members that have it.
 comment on column cluster_traits.share_out is 'Share of the other entities that have it.';
 comment on column cluster_traits.mean_in is 'Its mean value among the members.';
 comment on column cluster_traits.mean_out is 'Its mean value among the others.';
+comment on column cluster_traits.basis is 'Where the difference shows: share for ties, mean for answers and amounts.';
 
 create view significance as
-select m.run, m.mode, s.statistic, s.observed, s.expected, s.p_value, s.draws
+select m.run, m.mode, s.statistic, s.observed, s.expected, s.p_value, s.draws, s.relation, s.null_model
 from _relstore_modes m
 join _relstore_significance s using (mode_id)
 order by m.mode_id, s.statistic;
@@ -268,6 +269,8 @@ comment on column significance.observed is 'Its value on the data.';
 comment on column significance.expected is 'Its mean on the random tables.';
 comment on column significance.p_value is 'How often chance does as well.';
 comment on column significance.draws is 'The number of random tables.';
+comment on column significance.relation is 'The table that was tested; of several, the one that stands out most.';
+comment on column significance.null_model is 'What the random tables keep: margins, degrees or answers.';
 
 create view trajectories as
 select m.run, r.series, r.period, m.mode, e.id, c.cluster, e."position"::double as "position", c.moved

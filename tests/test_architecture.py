@@ -25,6 +25,7 @@ FLOW = [
         "similarity",
         "neighbors",
         "clusters",
+        "trust",
         "runs",
         "results",
     ),
@@ -42,7 +43,7 @@ FLOW = [
     ),
     "__main__",
 ]
-NUMERICAL = {"network", "similarity", "neighbors", "clusters", "runs"}
+NUMERICAL = {"network", "similarity", "neighbors", "clusters", "trust", "runs"}
 FRAMES_TO_MATRICES = {"relstore.network.numbering", "relstore.network.build"}
 
 

@@ -81,8 +81,8 @@ def assert_same(ours, theirs):
         for view in ("clusters", "entities", "neighbors"):
             assert_frame_equal(getattr(ours, view)(mode), getattr(theirs, view)(mode), abs_tol=1e-3)
     assert_frame_equal(ours.blocks().drop("relation"), theirs.blocks().drop("relation"))
-    assert [line for line in ours.summary() if "Dask" not in line and "noise" not in line] == [
-        line for line in theirs.summary() if "Dask" not in line and "noise" not in line
+    assert [line for line in ours.summary() if "Dask" not in line] == [
+        line for line in theirs.summary() if "Dask" not in line
     ]
 
 

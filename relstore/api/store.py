@@ -101,6 +101,22 @@ class Store:
             self.path, run, lambda old: old.cluster(clusters=clusters, method=method, mode=mode, seed=seed)
         )
 
+    def assess(
+        self,
+        run: str | None = None,
+        *,
+        draws: int | None = None,
+        mode: str | None = None,
+        seed: int | None = None,
+        progress: Progress = silent,
+    ) -> Result:
+        """Assess one mode of a stored run, and keep the figures with it. See `Result.assess`."""
+        from relstore.api.stored_runs import regroup
+
+        return regroup(
+            self.path, run, lambda old: old.assess(draws=draws, mode=mode, seed=seed, progress=progress)
+        )
+
     def evaluate(self, labels: str, runs: Sequence[str] = (), mode: str | None = None) -> pl.DataFrame:
         """Runs side by side, scored against `TABLE.COLUMN`. By default, all the runs."""
         from relstore.api.stored_runs import evaluate

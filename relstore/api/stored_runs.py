@@ -158,6 +158,7 @@ def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> 
     result = change(result)
     for mode in result.modes:
         result.run.quality(mode)
+        result.run.description(mode)
     with schema.writing(path, _PATIENT_WAIT) as connection:
         if scalar(connection, identity, [name]) != before:
             raise StoreError(

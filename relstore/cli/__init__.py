@@ -17,6 +17,8 @@ _COMMANDS = {
     "ingest": "ingest:ingest",
     "solve": "solve:solve",
     "cluster": "solve:cluster",
+    "describe": "trust:describe",
+    "assess": "trust:assess",
     "similar": "ask:similar",
     "explain": "ask:explain",
     "evaluate": "ask:evaluate",

@@ -38,14 +38,14 @@ def print_rows(frame: pl.DataFrame, style: str) -> None:
             "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, nl=False, color=True
         )
     elif frame.width:
-        click.echo("\n".join(_table(frame)))
+        click.echo("\n".join(table_lines(frame)))
 
 
 def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 
-def _table(frame: pl.DataFrame) -> list[str]:
+def table_lines(frame: pl.DataFrame) -> list[str]:
     columns = []
     for column in frame:
         cells = [printable(column.name), *map(_cell, column.to_list())]

@@ -7,13 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from relstore._util.arrays import BATCH_CELLS, Array, chunks, membership, reciprocal, sample_rows
-from relstore.network.network import Network
 from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
 
 _SAMPLE = 1500
-_WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for "no substantial structure"
-_LEAST_SIZE_FOR_NOISE = 10
-_SPLIT_SHARE = 0.9  # hard clusters of noise capture less than this of its leading eigenvalue
 
 
 @dataclass(frozen=True)
@@ -98,37 +94,3 @@ def _cluster_silhouettes(space: Space, labels: Array, sizes: Array) -> Array:
     )
     each = silhouettes(distances(space.submatrix(sample, sample)), labels[sample])
     return np.bincount(labels[sample], each) / np.bincount(labels[sample])
-
-
-def doubt(
-    quality: Quality, network: Network, mode: str, labels: Array, links_used: bool, limit: bool
-) -> str | None:
-    """A sentence on why these clusters deserve care, if they do."""
-    silhouette = quality.silhouette
-    if silhouette is None or np.isnan(silhouette):
-        return None
-    weak, low = silhouette < _WEAK_SILHOUETTE, f"the silhouette is only {silhouette:.2f}"
-    # In many dimensions even real groups have a low silhouette, so there the ties have to confirm it.
-    if weak and limit:
-        why = low
-    elif (weak or not links_used) and _like_noise(network, mode, labels[: network.sizes[mode]]):
-        why = "their ties differ no more than those of a random table"
-    else:
-        return f"The groups in mode {mode} overlap: {low}, so their borders are uncertain." if weak else None
-    return f"No clear groups in mode {mode}: {why}. These clusters may be an arbitrary cut."
-
-
-def _like_noise(network: Network, mode: str, labels: Array) -> bool:
-    """The limit makes camps even out of noise. Real groups explain more of the correlations than the
-    best split of a random table does, which the Marchenko-Pastur law gives."""
-    margin = network.margin(mode)
-    height, count = int(np.count_nonzero(labels >= 0)), int(labels.max()) + 1
-    if min(height, margin.width) < _LEAST_SIZE_FOR_NOISE or count > 64:
-        return False
-    groups = membership(labels, count, np.float64).T.tocsr()
-    sizes = np.maximum(groups.sum(axis=1), 1)
-    sums = network.group_sums(mode, groups * reciprocal(margin.spread))
-    sums -= sums.mean(axis=1, keepdims=True)
-    contrasts = (np.eye(count) - sizes[:, None] / height) / np.sqrt(sizes)[:, None]
-    explained = np.linalg.eigvalsh(contrasts @ (sums @ sums.T) @ contrasts.T)[-1]
-    return bool(explained < _SPLIT_SHARE * (1 + (height / margin.width) ** 0.5) ** 2)

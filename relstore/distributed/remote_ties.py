@@ -36,8 +36,8 @@ class RemoteRelation(SummedTies):
         each = np.array(self.shards.gathered(_extremes))
         return float(each[:, 0].min()), float(each[:, 1].max())
 
-    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
-        return self._over_groups(_group_sums, mode, weights, None).toarray()
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> sparse.csr_array:
+        return self._over_groups(_group_sums, mode, weights, None)
 
     def group_counts(
         self, mode: str, weights: sparse.csr_array, above: Array | None = None

@@ -60,3 +60,5 @@ def _sum_over_clusters(run: Run, given: RemoteRelation) -> None:
     """Ask for all that is summed over the clusters' ties while the workers have them. The run keeps the answers."""
     connected_run = replace(run, ties_on_workers=(given,))  # which shares what it learns with `run`
     connected_run.block_means(given)
+    for mode in run.modes:
+        connected_run.description(mode)

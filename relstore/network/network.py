@@ -41,10 +41,6 @@ class Network(Outline):
         """Each entity's ties in all its relations, side by side."""
         return self.side_by_side(mode, [r.rows_of(mode) for r in self.touching(mode)])
 
-    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
-        """weights @ rows_of(mode), for a few rows of weights."""
-        return np.hstack([r.weight * r.group_sums(mode, weights) for r in self.touching(mode)])
-
     def margin(self, mode: str) -> Margin:
         relations = self.touching(mode)
         return relations[0].margin(mode) if len(relations) == 1 else Margin.of(self.rows_of(mode))

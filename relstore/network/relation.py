@@ -14,7 +14,6 @@ from relstore._util.arrays import Array, with_values
 
 # Below this share of a row's squares, its variance is the difference of two nearly equal numbers.
 _CANCELLED = 1e-6
-_FEW_GROUPS = 16  # up to here, a dense product beats a sparse one
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class SummedTies(Sides):
         """The lowest and the highest value of any tie."""
 
     @abstractmethod
-    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> sparse.csr_array:
         """The weighted sums of the values."""
 
     @abstractmethod
@@ -149,10 +148,8 @@ class Relation(RelationOutline, SummedTies):
         """The matrix with one row for each entity of `mode`."""
         return self.matrix if mode == self.row_mode else self._by_column
 
-    def group_sums(self, mode: str, weights: sparse.csr_array) -> Array:
-        if weights.shape[0] <= _FEW_GROUPS:
-            return (self.rows_of(mode).T @ weights.T.toarray(order="C")).T
-        return (weights @ self.rows_of(mode)).toarray()
+    def group_sums(self, mode: str, weights: sparse.csr_array) -> sparse.csr_array:
+        return weights @ self.rows_of(mode)
 
     def group_counts(
         self, mode: str, weights: sparse.csr_array, above: Array | None = None

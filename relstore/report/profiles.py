@@ -46,7 +46,7 @@ def contrasts(entities: Entities, relation: Relation) -> list[Contrast]:
     clusters = membership(np.where(labels < count, labels, -1), count, np.float64).T.tocsr()
     found = []
     for cluster, size in enumerate(np.diff(clusters.indptr)):
-        sums = relation.group_sums(entities.mode, clusters[[cluster]])[0]
+        sums = relation.group_sums(entities.mode, clusters[[cluster]]).toarray()[0]
         inside, outside = sums / max(size, 1), (margin.sums - sums) / max(margin.width - size, 1)
         best = _highest(inside - outside)
         best = best[(inside[best] > outside[best]) & ~np.isclose(inside[best], outside[best], atol=0)]

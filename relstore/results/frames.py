@@ -7,6 +7,7 @@ import polars as pl
 
 from relstore._util.arrays import Array, row_dots
 from relstore.neighbors.scan import Found
+from relstore.results.trust_frames import cluster_stability
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Space
 
@@ -52,9 +53,7 @@ def reasons(run: Run, mode: str) -> pl.Series:
 
 
 def positions(run: Run, mode: str) -> pl.Series:
-    content = run.contents[mode]
-    values = padded(run.fit.positions.get(mode, np.zeros(0)).astype(np.float64), len(content))
-    return nullable(values, content.defined & (mode in run.fit.positions), "position")
+    return pl.Series("position", run.positions(mode), nan_to_null=True)
 
 
 def entity_frame(run: Run, mode: str) -> pl.DataFrame:
@@ -90,6 +89,7 @@ def summary_frame(run: Run, mode: str) -> pl.DataFrame:
             "medoid": quality.medoids.astype(np.int32),
             "cohesion": quality.cohesions.astype(np.float64),
             "silhouette": quality.silhouettes.astype(np.float64),
+            "stability": cluster_stability(run, mode),
         }
     ).fill_nan(None)
 

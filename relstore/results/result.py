@@ -14,12 +14,14 @@ import polars as pl
 from relstore._util.arrays import BATCH_CELLS, Array, chunks
 from relstore._util.memory import require_memory
 from relstore._util.messages import a_few, did_you_mean
+from relstore._util.progress import Progress, silent
 from relstore.errors import InputError, OptionError
 from relstore.network.build import Inputs
 from relstore.network.numbering import Ids
 from relstore.options.declaration import Whole
 from relstore.options.solve import Options
-from relstore.results import evaluation, explanation, frames, placing, summary
+from relstore.results import evaluation, explanation, frames, placing, summary, trust_frames
+from relstore.runs.assessing import FEWEST_DRAWS, MOST_DRAWS, assessed
 from relstore.runs.run import Run
 
 _IDS_SEARCHED_FOR_TYPOS = 50_000  # about a second's work
@@ -105,8 +107,10 @@ class Result:
         return pl.DataFrame([self.ids(mode), frames.cluster_column(numbers)])
 
     def entities(self, mode: str | None = None) -> pl.DataFrame:
-        """id, ties, component, position, x, y, reason."""
-        return frames.entity_frame(self.run, self.mode_name(mode)).insert_column(0, self.ids(mode))
+        """id, ties, component, position, x, y, reason, stability, position_low, position_high."""
+        mode = self.mode_name(mode)
+        frame = frames.entity_frame(self.run, mode).insert_column(0, self.ids(mode))
+        return frame.with_columns(trust_frames.entity_columns(self.run, mode))
 
     def embeddings(self, mode: str | None = None) -> pl.DataFrame:
         """id, vector."""
@@ -119,8 +123,41 @@ class Result:
         return pl.DataFrame([self.ids(mode), frames.vector_column(space.embedding)])
 
     def cluster_summary(self, mode: str | None = None) -> pl.DataFrame:
-        """cluster, size, medoid, cohesion, silhouette."""
+        """cluster, size, medoid, cohesion, silhouette, stability."""
         return self._named(frames.summary_frame(self.run, self.mode_name(mode)), mode, "medoid")
+
+    def cluster_traits(self, mode: str | None = None) -> pl.DataFrame:
+        """cluster, rank, trait_mode, trait, share_in, share_out, mean_in, mean_out, basis."""
+        return trust_frames.trait_frame(self.run, self.mode_name(mode), self.inputs.ids)
+
+    def typical_members(self, mode: str | None = None, top: int = 5) -> pl.DataFrame:
+        """cluster, rank, id: the `top` members of each cluster that are most like the rest of it."""
+        top = Whole(1).checked("top", top)
+        return trust_frames.typical_frame(self.run, self.mode_name(mode), self.ids(mode), top)
+
+    def assess(
+        self,
+        *,
+        draws: int | None = None,
+        mode: str | None = None,
+        seed: int | None = None,
+        progress: Progress = silent,
+    ) -> Result:
+        """This result with one mode's significance, stability and position intervals.
+
+        `draws` is 200, or fewer on a large table. `seed` is the run's unless it is given.
+        """
+        draws = None if draws is None else Whole(FEWEST_DRAWS, MOST_DRAWS).checked("draws", draws)
+        seed = self.options.seed if seed is None else Whole(0).checked("seed", seed)
+        return replace(self, run=assessed(self.run, self.mode_name(mode), draws, seed, progress))
+
+    def significance(self, mode: str | None = None) -> pl.DataFrame:
+        """statistic, observed, expected, p_value, draws, relation, null_model. Empty until it is assessed."""
+        return trust_frames.significance_frame(self.run, self.mode_name(mode))
+
+    def verdict(self, mode: str | None = None) -> list[str]:
+        """How far to trust the groups, in plain words. It says more once the mode is assessed."""
+        return list(summary.verdicts(self, self.mode_name(mode)))
 
     def blocks(self) -> pl.DataFrame:
         """object_cluster, setting_cluster, mean_value, relation, object_mode, setting_mode."""

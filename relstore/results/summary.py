@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from relstore._util.messages import a_few, counted, in_words, plural, printable
-from relstore.clusters.quality import doubt
 from relstore.neighbors.search import RECALL
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import link_agreement
+from relstore.trust.verdict import quick_verdict, verdict
 
 if TYPE_CHECKING:
     from relstore.results.result import Result
@@ -70,17 +70,17 @@ def _sizes(run: Run, mode: str) -> str:
 def verdicts(result: Result, mode: str) -> Iterator[str]:
     """How far to trust one mode's groups. The report shows these lines under its headline."""
     run = result.run
-    clustering, quality = run.clusterings[mode], run.quality(mode)
+    clustering = run.clusterings[mode]
     if not clustering.count:
         return
     if clustering.asked and clustering.count < clustering.asked:
         yield f"The {plural(mode)} have only {clustering.count} distinct groups, not the {clustering.asked} asked for."
-    if run.ties:
-        why = doubt(quality, run.network, mode, clustering.labels, run.is_linked(mode), run.options.is_limit)
-    else:
-        why = f"The run keeps no ties, so its groups of {plural(mode)} were not checked against noise."
-    if why:
-        yield why
+    if mode in run.assessments:
+        yield from verdict(mode, run.assessments[mode], clustering.numbers)
+    elif (like_noise := run.description(mode).like_noise) is not None:
+        yield quick_verdict(mode, like_noise)
+    elif clustering.count > 1:
+        yield f"The run keeps no ties, so these new groups of {plural(mode)} were not checked against noise."
 
 
 def cautions(result: Result) -> Iterator[str]:

@@ -16,6 +16,6 @@ def block_means(relation: SummedTies, rows: Clustering, columns: Clustering) -> 
         membership(clustering.labels[:size], clustering.count, np.float64).T.tocsr()
         for clustering, size in zip((rows, columns), relation.shape, strict=True)
     )
-    sums = relation.group_sums(relation.row_mode, row_groups) @ column_groups.T
+    sums = (relation.group_sums(relation.row_mode, row_groups) @ column_groups.T).toarray()
     cells = np.outer(row_groups.sum(axis=1), column_groups.sum(axis=1))
     return np.divide(sums, cells, out=np.full(cells.shape, np.nan), where=cells > 0)

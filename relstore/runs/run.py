@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from relstore.neighbors.scan import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
 from relstore.network.network import Links, Network, with_ties
 from relstore.network.outline import Outline
-from relstore.network.relation import Sides, SummedTies
+from relstore.network.relation import Relation, Sides, SummedTies
 from relstore.options.solve import Options
 from relstore.runs.blocks import block_means
 from relstore.runs.maps import map_of
@@ -26,7 +27,12 @@ from relstore.similarity.measures.linked import linked_space, smooth_content
 from relstore.similarity.measures.measure import Fit, Measure, measure_named
 from relstore.similarity.measures.smoothing import Smoothed
 from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
+from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.space import Space
+from relstore.trust.description import Description, describe
+from relstore.trust.evidence import Evidence
+from relstore.trust.stability import Assessment
+from relstore.trust.typical import likeness
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,8 @@ class Run:
     known_maps: dict[str, Array] = field(default_factory=dict)
     known_qualities: dict[str, Quality] = field(default_factory=dict)
     known_block_means: dict[str, Array] = field(default_factory=dict)  # by relation
+    known_descriptions: dict[str, Description] = field(default_factory=dict)
+    assessments: dict[str, Assessment] = field(default_factory=dict)
     ties_on_workers: tuple[SummedTies, ...] = ()  # only while a solve on Dask lasts
 
     @property
@@ -124,10 +132,43 @@ class Run:
                 self.known_block_means[ties.name] = block_means(ties, rows, columns)
         return self.known_block_means.get(relation.name, np.full((rows.count, columns.count), np.nan))
 
+    def positions(self, mode: str) -> Array:
+        """NaN for an entity that has none."""
+        known, defined = self.fit.positions.get(mode, np.zeros(0)), self.contents[mode].defined
+        positions = np.full(len(defined), np.nan)
+        positions[: len(known)] = known
+        return np.where(defined, positions, np.nan)
+
+    def evidence(self, mode: str) -> list[Evidence]:
+        """The relations and links that a mode's groups rest on."""
+        unknown, is_links = getattr(self.options, "absent", None) == "unknown", self.outline.one_mode
+        found = [
+            Evidence(ties, self.sides(ties), unknown, is_links, directed=len(self.modes) > 1)
+            for ties in self.summed_ties
+            if ties.touches(mode)
+        ]
+        if self.links and self.is_linked(mode) and self.links.matrix.nnz:
+            links = Relation("links", mode, f"linked {mode}", self.links.matrix)
+            found.append(Evidence(links, (mode, mode), is_links=True, directed=self.links.directed))
+        return found
+
+    def description(self, mode: str) -> Description:
+        if mode not in self.known_descriptions:
+            self.known_descriptions[mode] = describe(self.evidence(mode), mode, self.clusterings[mode].labels)
+        return self.known_descriptions[mode]
+
+    def likeness(self, mode: str) -> Array:
+        """How typical each entity is of its cluster. In the limit all of a camp are alike, so there the
+        correlation of their own ties counts too."""
+        spaces = [self.spaces[mode]]
+        if self.options.is_limit and self.ties:
+            direct = Rows.pearson(self.network.rows_of(mode), self.network.margin(mode))
+            spaces.append(direct.padded(len(spaces[0])))
+        return likeness(spaces, self.clusterings[mode].labels)
+
     def regrouped(self, modes: tuple[str, ...], method: str, clusters: int | None, seed: int) -> Run:
         check_method(method, self.options, self.outline, modes, self.links)
         found = group_modes(self.spaces, modes, self.outline, method, clusters, seed)
-        qualities = {mode: quality for mode, quality in self.known_qualities.items() if mode not in found}
         # The options describe the first mode's clusters.
         options = (
             self.options.replace(method=method, clusters=clusters, seed=seed)
@@ -138,11 +179,17 @@ class Run:
             self,
             options=options,
             clusterings={**self.clusterings, **found},
-            known_qualities=qualities,
+            known_qualities=_without(self.known_qualities, found),
             known_block_means={},
+            known_descriptions=_without(self.known_descriptions, found),
+            assessments=_without(self.assessments, found),
         )
         run.__dict__.update(contents=self.contents, spaces=self.spaces, components=self.components)
         return run
+
+
+def _without(by_mode: dict[str, Any], modes: Container[str]) -> dict[str, Any]:
+    return {mode: known for mode, known in by_mode.items() if mode not in modes}
 
 
 def solve_run(

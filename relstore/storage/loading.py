@@ -33,6 +33,7 @@ from relstore.storage.catalog import table_versions
 from relstore.storage.connection import Connection, fetch
 from relstore.storage.finding import find_in_store
 from relstore.storage.saving import LINKS
+from relstore.storage.trust_tables import load_trust
 
 
 def load(connection: Connection, path: Path, name: str) -> Result:
@@ -87,6 +88,7 @@ def load(connection: Connection, path: Path, name: str) -> Result:
     )
     if ties is None:
         run.known_block_means[outline.relations[0].name] = _block_means(connection, run_id, run)
+    load_trust(connection, run_id, run, ids)
     layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
     return Result(
         Inputs(ties, ids, links, layouts, tuple(facts["tables"]), tuple(structure["notes"])),

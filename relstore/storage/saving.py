@@ -15,7 +15,7 @@ from relstore import __version__
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress
 from relstore.network.bare_outline import BareOutline
-from relstore.results import frames
+from relstore.results import frames, trust_frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Profiles
@@ -35,6 +35,7 @@ def complete(run: Run, progress: Progress) -> None:
         progress("Mapping", None)
         run.map(mode)
         run.quality(mode)
+        run.description(mode)
 
 
 def save(connection: Connection, result: Result) -> None:
@@ -96,8 +97,8 @@ def save_clusters(connection: Connection, result: Result, run_id: int) -> None:
     for mode, mode_id in mode_ids(connection, run_id).items():
         clustering = run.clusterings[mode]
         connection.execute(
-            f"update _relstore_modes set method = ?, asked = ? where mode_id = {mode_id}",
-            [clustering.method, clustering.asked],
+            f"update _relstore_modes set method = ?, asked = ?, like_noise = ? where mode_id = {mode_id}",
+            [clustering.method, clustering.asked, run.description(mode).like_noise],
         )
         for table, frame in _cluster_rows(result, mode).items():
             connection.execute(f"delete from {table} where mode_id = {mode_id}")
@@ -114,8 +115,10 @@ def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
     if clustering.moved is not None:
         members = members.with_columns(moved=clustering.moved)
     return {
-        "_relstore_clusters": members.with_row_index("entity"),
+        "_relstore_clusters": members.hstack(trust_frames.entity_columns(run, mode)).with_row_index("entity"),
         "_relstore_summaries": frames.summary_frame(run, mode),
+        "_relstore_traits": result.cluster_traits(mode),
+        "_relstore_significance": result.significance(mode),
         "_relstore_merges": frames.merge_frame(run, mode),
     }
 
@@ -126,7 +129,7 @@ def _save_mode(connection: Connection, result: Result, mode: str, run_id: int, m
     profiles = space.profiles()
     form = _form(profiles)
     connection.execute(
-        "insert into _relstore_modes values (?, ?, ?, ?, ?, '', null, ?)",
+        "insert into _relstore_modes values (?, ?, ?, ?, ?, '', null, ?, null)",
         [mode_id, run_id, result.name, mode, form, neighbors.recall],
     )
     columns = [text, *_content(profiles, space.defined)] if form == "vectors" else [text]

@@ -1,0 +1,157 @@
+"""Random tables that keep what is uninteresting about a real one, and the statistic that compares them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from relstore._util.arrays import Array, reciprocal, scale_rows
+from relstore.trust.evidence import Evidence, Kind
+from relstore.trust.expectation import Expectation
+from relstore.trust.trades import Cells, shuffled_links, shuffled_table
+
+# Enough for three digits. The test does not need more: it only has to treat every table alike.
+_LANCZOS_STEPS = 24
+
+
+class NullModel(ABC):
+    """A table, and a way to shuffle it."""
+
+    name: str  # what it keeps
+    observed: Any
+
+    @abstractmethod
+    def shuffled(self, table: Any, random: np.random.Generator) -> Any:
+        """A random table, as likely to be reached from `table` as `table` is from it."""
+
+    @abstractmethod
+    def leading_eigenvalue(self, table: Any) -> float:
+        """The variation along the table's strongest axis."""
+
+
+def null_model(evidence: Evidence) -> NullModel:
+    assert evidence.matrix is not None
+    cells = evidence.matrix.tocoo()
+    if evidence.kind is Kind.ANSWERS:
+        return _Answers(cells, evidence)
+    return _Margins(_above_expectation(cells) if evidence.kind is Kind.AMOUNTS else cells, evidence)
+
+
+def damped(ties: Array) -> Array:
+    """Each entity's ties plus the mean. Without the mean, a few entities with one tie each would make the
+    strongest axis of any sparse table (Qin and Rohe 2013)."""
+    return ties + ties.sum() / max(np.count_nonzero(ties), 1)
+
+
+class _Margins(NullModel):
+    """Every entity keeps its number of ties. The axes are those of correspondence analysis, damped."""
+
+    def __init__(self, cells: sparse.coo_array, evidence: Evidence) -> None:
+        self.name = "degrees" if evidence.is_links else "margins"
+        self._evidence, self._shape = evidence, cells.shape
+        rows, columns = (ends.astype(np.int64) for ends in cells.coords)
+        listed = slice(None) if evidence.directed else rows < columns
+        self.observed = rows[listed], columns[listed]
+        margins = [
+            np.bincount(ends, minlength=n) for ends, n in zip((rows, columns), cells.shape, strict=True)
+        ]
+        self._scales = [np.sqrt(reciprocal(damped(ties))) for ties in margins]
+        expected = Expectation(*margins)
+        # The scaled table that the margins predict is `left @ right.T`.
+        self._left = scale_rows(expected.rows, self._scales[0]) @ expected.core
+        self._right = scale_rows(expected.columns, self._scales[1]).toarray()
+
+    def shuffled(self, table: Cells, random: np.random.Generator) -> Cells:
+        if self._evidence.is_links:
+            return shuffled_links(table, self._shape[0], self._evidence.directed, random)
+        return shuffled_table(table, self._shape, random)
+
+    def leading_eigenvalue(self, table: Cells) -> float:
+        rows, columns = table if self._evidence.directed else _both_ways(*table)
+        values = self._scales[0][rows] * self._scales[1][columns]
+        matrix = sparse.coo_array((values, (rows, columns)), shape=self._shape)
+        transposed, left, right = matrix.T, self._left, self._right
+
+        def gram(vector: Array) -> Array:
+            image = matrix @ vector - left @ (vector @ right)
+            return transposed @ image - right @ (image @ left)
+
+        return _leading_eigenvalue(gram, len(right))
+
+
+class _Answers(NullModel):
+    """Each setting's answers are dealt anew among those who answered it. The axes are principal components.
+
+    In a network, the values are dealt anew among all the links.
+    """
+
+    name = "answers"
+
+    def __init__(self, cells: sparse.coo_array, evidence: Evidence) -> None:
+        self._directed, self._shape = evidence.directed, cells.shape
+        listed = np.argsort(cells.col, kind="stable")
+        listed = listed if evidence.directed else listed[cells.row[listed] < cells.col[listed]]
+        self._cells = cells.row[listed], cells.col[listed]
+        self._decks = (
+            np.zeros(len(listed), np.int64) if evidence.is_links else self._cells[1].astype(np.int64)
+        )
+        self.observed = _standardized(cells.data[listed], self._decks)
+
+    def shuffled(self, table: Array, random: np.random.Generator) -> Array:
+        return table[np.argsort(self._decks + random.random(len(table)))]
+
+    def leading_eigenvalue(self, table: Array) -> float:
+        cells, values = (
+            (self._cells, table) if self._directed else (_both_ways(*self._cells), np.tile(table, 2))
+        )
+        matrix = sparse.coo_array((values, cells), shape=self._shape).tocsc()
+        transposed = matrix.T
+        return (
+            _leading_eigenvalue(lambda vector: transposed @ (matrix @ vector), self._shape[1])
+            / self._shape[0]
+        )
+
+
+def _above_expectation(cells: sparse.coo_array) -> sparse.coo_array:
+    """The cells that hold more than the totals of their row and column predict."""
+    amounts = np.abs(cells.data) / np.abs(cells.data).max()
+    by_row, by_column = (np.bincount(ends, amounts)[ends] for ends in cells.coords)
+    kept = amounts * amounts.sum() > by_row * by_column
+    return sparse.coo_array((amounts[kept], (cells.row[kept], cells.col[kept])), shape=cells.shape)
+
+
+def _standardized(values: Array, decks: Array) -> Array:
+    """Mean 0 and variance 1 within each deck, or all 0 where its values are equal."""
+
+    def deck_means(numbers: Array) -> Array:
+        return (np.bincount(decks, numbers) * reciprocal(np.bincount(decks)))[decks]
+
+    values = values / np.abs(values).max()
+    deviations = values - deck_means(values)
+    return deviations * reciprocal(np.sqrt(deck_means(deviations**2)), 1e-9 * deck_means(np.abs(values)))
+
+
+def _both_ways(sources: Array, targets: Array) -> Cells:
+    return np.concatenate([sources, targets]), np.concatenate([targets, sources])
+
+
+def _leading_eigenvalue(gram: Callable[[Array], Array], size: int) -> float:
+    """The largest eigenvalue of the matrix that `gram` multiplies by, by Lanczos' method."""
+    vector = np.random.default_rng(0).standard_normal(size)
+    vector /= np.linalg.norm(vector)
+    previous, length = vector, 0.0
+    diagonal, lengths = [], []
+    for _ in range(min(_LANCZOS_STEPS, size)):
+        image = gram(vector) - length * previous
+        diagonal.append(image @ vector)
+        image -= diagonal[-1] * vector
+        length = float(np.sqrt(image @ image))
+        lengths.append(length)
+        if length <= 1e-9 * max(diagonal) + 1e-20:
+            break
+        previous, vector = vector, image / length
+    return round(float(np.linalg.eigvalsh(np.diag(diagonal) + np.diag(lengths[:-1], -1))[-1]), 12)
