@@ -15,7 +15,8 @@ from relstore.trust.significance import ChanceTest
 # Up to this many ties the draws take a fraction of a second. Beyond it, random tables differ so little from
 # each other that a formula can stand for them.
 _DRAWN_UP_TO = 10_000
-_DRAWS = 39  # noise beats all of them once in 40 times
+_DRAWS = 30
+_DEVIATIONS = 3  # about one random table in a hundred is this many standard deviations above the others
 _PLAINLY_REAL = 2.0  # no small random table comes near this multiple of the formula
 
 
@@ -32,7 +33,12 @@ def _beats_chance(tally: Tally) -> bool:
         return True
     random = np.random.default_rng(0)
     test = ChanceTest([tally.evidence], random)
-    return not any(test.reached_by(test.draw(random)).all() for _ in range(_DRAWS))
+    drawn = []
+    for _ in range(_DRAWS):
+        drawn.append(test.draw(random))
+        if test.reached_by(drawn[-1]).all():
+            return False
+    return bool(test.observed[0] > np.mean(drawn) + _DEVIATIONS * np.std(drawn, ddof=1))
 
 
 def contrast_ratio(tally: Tally) -> float:
@@ -47,7 +53,7 @@ def contrast_ratio(tally: Tally) -> float:
 def _of_ties(tally: Tally) -> tuple[Array, float]:
     """The products of the clusters' residuals, scaled as in `nulls`, and the edge of the noise."""
     by_column = tally.all_counts.astype(np.float64)
-    total, entities = by_column.sum(), tally.sizes.sum()
+    total, entities = float(by_column.sum()), int(tally.sizes.sum())
     by_cluster = tally.counts @ np.ones(len(by_column))
     weights = 1 / damped(by_column)
     shares = by_column / total
@@ -58,7 +64,7 @@ def _of_ties(tally: Tally) -> tuple[Array, float]:
     # A cell's variance is about its expected value. Rows are taken to be equally full, which damping halves.
     per_row = float(weights @ shares) / 2
     per_column = float(shares @ (weights * by_column)) * entities / (2 * total)
-    empty = 1 - total / (entities * np.count_nonzero(by_column))
+    empty = 1 - total / (entities * int(np.count_nonzero(by_column)))
     return products / np.outer(lengths, lengths), empty * _edge(per_row, per_column)
 
 

@@ -27,7 +27,7 @@ _NULLS = {
 def quick_verdict(mode: str, like_noise: bool) -> str:
     if like_noise:
         return (
-            f"No clear groups in mode {mode}: their ties differ no more than those of a random table. "
+            f"No clear groups in mode {mode}: their ties differ too little to rule out chance. "
             "These clusters may be an arbitrary cut."
         )
     return f"The {plural(mode)} differ by more than chance."
