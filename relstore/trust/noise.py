@@ -78,7 +78,8 @@ def _of_answers(tally: Tally) -> tuple[Array, float]:
     answered *= weights > 0
     total = max(answered.sum(), 1)
     by_cluster = tally.counts @ (weights > 0).astype(np.float64)
-    per_row, per_column = (by_cluster**2 / lengths**2).sum() / total, answered @ answered / total
+    per_row = float(by_cluster @ (by_cluster / lengths**2) / total)
+    per_column = float(answered @ answered / total)
     return _gram(residuals, weights) / np.outer(lengths, lengths), _edge(per_row, per_column)
 
 
