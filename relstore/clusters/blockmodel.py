@@ -8,6 +8,7 @@ from scipy import sparse
 from relstore._util.arrays import Array, membership, reciprocal
 from relstore._util.memory import require_memory
 from relstore.clusters.kmeans import kmeans
+from relstore.clusters.labels import best_groups
 from relstore.clusters.lloyd import spread_seeds
 from relstore.clusters.method import Groups, Method, Shape, Task
 from relstore.errors import OptionError
@@ -32,8 +33,8 @@ class Blockmodel(Method):
     def group(self, task: Task) -> Groups:
         matrix = with_ties(task.network).rows_of(task.mode)
         height, width = matrix.shape
-        tied = task.other_count is None  # one mode: rows and columns share their groups
-        counts = (task.count, task.other_count or task.count)
+        tied = task.other is None  # one mode: rows and columns share their groups
+        counts = (task.count, (task.other or task).count)
         require_memory(32.0 * max(counts) * (height + width), "This blockmodel", "Ask for fewer --clusters.")
         random = np.random.default_rng(task.seed)
         # The first start comes from the run's own similarity. Undefined entities are still part of the table.
@@ -64,15 +65,6 @@ def _gains(sums: Array, widths: Array, rows: Array, count: int) -> Array:
     return 2 * sums @ means.T - means**2 @ widths
 
 
-def _assigned(gains: Array) -> Array:
-    """The best group for each row. An empty group takes the row that would lose least by moving."""
-    labels = gains.argmax(axis=1)
-    for group in np.flatnonzero(np.bincount(labels, minlength=gains.shape[1]) == 0):
-        movable = np.bincount(labels)[labels] > 1
-        labels[np.where(movable, gains[:, group] - gains.max(axis=1), -np.inf).argmax()] = group
-    return labels
-
-
 def _two_modes(
     matrix: sparse.csr_array, rows: Array, counts: tuple[int, int], random: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -80,11 +72,11 @@ def _two_modes(
     points = (sums * reciprocal(np.sqrt(heights))).astype(np.float32)
     points /= np.abs(points).max() * counts[0] ** 0.5 or 1
     seeds = points[spread_seeds(Vectors(points), counts[1], 1, int(random.integers(2**31)))[0]]
-    columns = _assigned(2 * points @ seeds.T - (seeds**2).sum(axis=1))
+    columns = best_groups(2 * points @ seeds.T - (seeds**2).sum(axis=1))
     for _ in range(_MOST_STEPS):
         before = rows, columns
-        rows = _assigned(_gains(*_profiles(matrix, columns, counts[1]), rows, counts[0]))
-        columns = _assigned(_gains(*_profiles(matrix.T, rows, counts[0]), columns, counts[1]))
+        rows = best_groups(_gains(*_profiles(matrix, columns, counts[1]), rows, counts[0]))
+        columns = best_groups(_gains(*_profiles(matrix.T, rows, counts[0]), columns, counts[1]))
         if np.mean(rows != before[0]) + np.mean(columns != before[1]) < 1e-3:
             break
     return rows, columns
@@ -101,7 +93,7 @@ def _one_mode(matrix: sparse.csr_array, labels: Array, count: int) -> tuple[Arra
         outgoing, incoming = (
             _gains(*_profiles(side, labels, count), labels, count) for side in (matrix, matrix.T)
         )
-        labels = _assigned(outgoing + incoming)
+        labels = best_groups(outgoing + incoming)
     return best, best
 
 

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from relstore._util.arrays import Array
 from relstore._util.messages import counted
-from relstore._util.threads import in_threads, single_threaded_blas
-from relstore.clusters.count import choose_count
+from relstore._util.threads import in_threads
 from relstore.clusters.method import Groups, Task, method_named
 from relstore.errors import OptionError
+from relstore.neighbors.search import find_neighbors
 from relstore.network.components import largest_first
 from relstore.network.outline import Outline
 from relstore.similarity.spaces.space import Space
+
+_SMALL_MODE = 10_000  # small modes share the cores between them; large ones use all cores themselves
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Clustering:
     # In a run that follows another: each cluster's number, rising, and who really changed group.
     carried_numbers: Array | None = None
     moved: Array | None = None
+    scores: Mapping[int, float] = field(default_factory=dict)  # by number of groups that was tried
 
     @property
     def numbers(self) -> Array:
@@ -53,39 +57,52 @@ def group_modes(
     method: str,
     asked: int | None,
     seed: int,
+    neighbors: Callable[[str, int], Array] | None = None,
+    earlier: Mapping[str, Array] | None = None,
 ) -> dict[str, Clustering]:
-    """Clusterings for `modes`, and for the other mode too where the method fits both at once."""
+    """Clusterings for `modes`, and for the other mode too where the method fits both at once.
+
+    Parameters
+    ----------
+    asked: the number of groups, or None to find one for each mode.
+    neighbors: from a mode and a number, to so many nearest entities of everyone in it.
+    earlier: by mode, the labels of these entities in a run to follow, with -1 for newcomers.
+    """
     algorithm = method_named(method)
-    first = modes[0]
-    if asked and asked > len(spaces[first].members) > 0:
+    comparable = len(spaces[modes[0]].members)
+    if asked and asked > comparable > 0:
         raise OptionError(
-            f"--clusters is {asked:,}, but only {counted(len(spaces[first].members), 'entity')} of mode {first!r} "
+            f"--clusters is {asked:,}, but only {counted(comparable, 'entity')} of mode {modes[0]!r} "
             "can be compared. Ask for fewer."
         )
 
-    def count(mode: str) -> int:
-        with single_threaded_blas():
-            return min(asked or choose_count(spaces[mode], seed), len(spaces[mode].members))
+    def searched(mode: str, top: int) -> Array:
+        return find_neighbors(spaces[mode], top, seed).found.entities
 
-    def finished(mode: str, labels: Array, tree: Array | None = None) -> Clustering:
-        return Clustering(largest_first(np.where(spaces[mode].defined, labels, -1)), method, asked, tree)
+    def task_for(mode: str) -> Task:
+        count = asked and max(min(asked, len(spaces[mode].members)), 1)
+        before = (earlier or {}).get(mode)
+        return Task(spaces[mode], count, seed, mode, network, partial(neighbors or searched, mode), before)
 
-    def grouped(mode: str, other_count: int | None = None) -> Groups:
-        wanted = count(mode)
-        if len(spaces[mode].members) < 2:
-            return Groups(np.zeros(len(spaces[mode]), np.int32))
-        return algorithm.group(Task(spaces[mode], wanted, seed, mode, network, other_count))
+    def grouped(task: Task) -> Groups:
+        if len(task.space.members) < 2:
+            return Groups(np.zeros(len(task.space), np.int32))
+        return algorithm.group(task)
+
+    def finished(task: Task, groups: Groups) -> Clustering:
+        labels = largest_first(np.where(task.space.defined, groups.labels, -1))
+        scores = task.scores if groups.scores is None else groups.scores
+        return Clustering(labels, method, asked, groups.tree, scores=scores)
 
     if algorithm.joint and not network.one_mode:
-        rows, columns = network.modes
-        groups = grouped(rows, max(count(columns), 1))
+        columns = task_for(network.modes[1])
+        rows = replace(task_for(network.modes[0]), other=columns)
+        groups = grouped(rows)
         others = (
-            np.zeros(len(spaces[columns]), np.int32) if groups.other_labels is None else groups.other_labels
+            np.zeros(len(columns.space), np.int32) if groups.other_labels is None else groups.other_labels
         )
-        return {rows: finished(rows, groups.labels), columns: finished(columns, others)}
-    # Small modes share the cores between them; large ones use all cores themselves.
-    small = max(len(spaces[mode]) for mode in modes) <= 10_000 and method == "kmeans"
-    found = in_threads(grouped, modes) if small else map(grouped, modes)
-    return {
-        mode: finished(mode, groups.labels, groups.tree) for mode, groups in zip(modes, found, strict=True)
-    }
+        return {rows.mode: finished(rows, groups), columns.mode: finished(columns, Groups(others))}
+    tasks = [task_for(mode) for mode in modes]
+    together = algorithm.side_by_side and max(len(task.space) for task in tasks) <= _SMALL_MODE
+    found = in_threads(grouped, tasks) if together else map(grouped, tasks)
+    return {task.mode: finished(task, groups) for task, groups in zip(tasks, found, strict=True)}

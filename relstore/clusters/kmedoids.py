@@ -6,7 +6,7 @@ import numpy as np
 
 from relstore._util.arrays import BATCH_CELLS, Array, chunks, sample_rows
 from relstore._util.memory import require_memory
-from relstore.clusters.method import Groups, Method, Task
+from relstore.clusters.method import Groups, Method, Placement, Task
 from relstore.clusters.quality import best_members, within_sums
 from relstore.similarity.spaces.space import Space
 
@@ -31,6 +31,9 @@ class KMedoids(Method):
                     break
                 medoids, labels = better, nearest_medoid(space, better)
         return Groups(labels)
+
+    def place(self, placement: Placement) -> Array:
+        return nearest_medoid(placement.space, placement.medoids)[len(placement.labels) :]
 
 
 def nearest_medoid(space: Space, medoids: Array) -> Array:

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore._util.arrays import Array, reciprocal
-from relstore.similarity.spaces.space import Scorer, Space
+from relstore._util.arrays import Array, chunks, membership, reciprocal, scale_rows
+from relstore.similarity.spaces.space import STRIPE_CELLS, Scorer, Space
+
+BYTES_PER_FIT = 24.0  # for one cluster and one entity: its weight, its fits and the masks
 
 
 def lloyd(score: Scorer, members: Array, defined: Array, most_steps: int) -> tuple[Array, Array]:
@@ -39,6 +41,18 @@ def lloyd(score: Scorer, members: Array, defined: Array, most_steps: int) -> tup
         if not len(active):
             break
     return final, final.max(axis=1) @ defined.astype(np.float64)
+
+
+def best_fits(score: Scorer, labels: Array) -> Array:
+    """For every entity, the group of `labels` that it fits best. A few groups are scored at a time."""
+    groups = membership(labels, labels.max() + 1).T.tocsr()
+    groups = scale_rows(groups, reciprocal(groups.sum(axis=1)))
+    best, best_fit = np.zeros(len(labels), np.int32), np.full(len(labels), -np.inf, np.float32)
+    for batch in chunks(groups.shape[0], STRIPE_CELLS // len(labels)):
+        for group, fit in enumerate(score(groups[batch].toarray()), batch.start):
+            np.copyto(best, group, where=fit > best_fit)
+            np.maximum(best_fit, fit, out=best_fit)
+    return best
 
 
 def spread_seeds(space: Space, count: int, starts: int, seed: int) -> Array:
