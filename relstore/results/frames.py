@@ -94,6 +94,21 @@ def summary_frame(run: Run, mode: str) -> pl.DataFrame:
     ).fill_nan(None)
 
 
+def silhouette_column(run: Run, mode: str) -> pl.Series:
+    return pl.Series("silhouette", run.quality(mode).entity_silhouettes.astype(np.float64), nan_to_null=True)
+
+
+def count_frame(run: Run, mode: str) -> pl.DataFrame:
+    """The numbers of clusters that were tried. The one in use has a row even if it was never scored."""
+    clustering = run.clusterings[mode]
+    counts = sorted({*clustering.scores, clustering.count} - {0})
+    frame = pl.DataFrame(
+        {"clusters": counts, "score": [clustering.scores.get(count) for count in counts]},
+        {"clusters": pl.Int32, "score": pl.Float64},
+    )
+    return frame.with_columns(chosen=pl.col("clusters") == clustering.count)
+
+
 def block_frame(run: Run) -> pl.DataFrame:
     """The mean of the values as given, absent cells included, for each pair of clusters."""
     frames = []

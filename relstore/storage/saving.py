@@ -111,12 +111,15 @@ def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
     """One mode's rows, by table. Columns are matched by name, and those left out are NULL."""
     run = result.run
     clustering = run.clusterings[mode]
-    members = pl.DataFrame([frames.cluster_column(clustering.numbered())])
+    members = pl.DataFrame(
+        [frames.cluster_column(clustering.numbered()), frames.silhouette_column(run, mode)]
+    )
     if clustering.moved is not None:
         members = members.with_columns(moved=clustering.moved)
     return {
         "_relstore_clusters": members.hstack(trust_frames.entity_columns(run, mode)).with_row_index("entity"),
         "_relstore_summaries": frames.summary_frame(run, mode),
+        "_relstore_counts": frames.count_frame(run, mode),
         "_relstore_traits": result.cluster_traits(mode),
         "_relstore_significance": result.significance(mode),
         "_relstore_merges": frames.merge_frame(run, mode),
