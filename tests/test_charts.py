@@ -13,7 +13,7 @@ from relstore import charts
 
 @pytest.fixture
 def result(women):
-    return relstore.solve(women, method="average")
+    return relstore.solve(women, measure="generalized", method="average")
 
 
 def wide(ties, result):

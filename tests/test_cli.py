@@ -37,7 +37,7 @@ def test_the_summary_says_what_was_solved_and_its_query_runs(solved, cli):
     assert solved.stdout == ""
     for fact in (
         "18 objects, 14 settings, 89 ties",
-        "the limit, reached in",
+        "logtfidf weighting, round 2",
         "18 objects fall into 2 groups of 9 each.",
         "--rounds 2",
     ):

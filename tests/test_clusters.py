@@ -167,6 +167,11 @@ def test_a_method_that_cannot_serve_names_one_that_can():
             relstore.solve(many, measure="cosine", method=method)
     for method, other in (("ward", "average"), ("blockmodel", "kmeans")):
         with pytest.raises(relstore.OptionError, match=other):
-            relstore.solve(long(literal.B), links=pl.DataFrame({"source": [0], "target": [1]}), method=method)
+            relstore.solve(
+                long(literal.B),
+                links=pl.DataFrame({"source": [0], "target": [1]}),
+                hybrid="combined",
+                method=method,
+            )
     with pytest.raises(relstore.OptionError, match="only 4"):
         relstore.solve(long(literal.B), clusters=5)

@@ -40,10 +40,10 @@ def test_ids_come_back_as_they_came(ids, store, either_lookup):
     columns = {"object": "who", "setting": "club", "value": "visits"}
     if ids.dtype == pl.Struct:
         frame, columns["object"] = frame.unnest("who"), ["year", "seat"]
-    solved = relstore.solve(frame.lazy(), **columns)
+    solved = relstore.solve(frame.lazy(), measure="generalized", **columns)
     store.save(solved, "saved")
     store.ingest(frame, name="visits", **columns)
-    store.solve()
+    store.solve(measure="generalized")
     for result in (solved, store.result("saved"), store.result()):
         assert_series_equal(result.ids(), ids, check_names=False)
         assert result.neighbors()["neighbor"].dtype == ids.dtype
@@ -216,7 +216,8 @@ def test_new_objects_land_in_their_group(options):
 def test_explain_names_the_similar_clubs_of_chess_players():
     rows = ["1000", "0100", "1100", "1100", "0011", "0011", "0010", "0110"]
     result = relstore.solve(
-        long([list(map(int, row)) for row in rows], settings=["north", "south", "golf", "polo"])
+        long([list(map(int, row)) for row in rows], settings=["north", "south", "golf", "polo"]),
+        measure="generalized",
     )
     parts = result.explain(0, 1)
     assert parts.row(0)[:5] == ("similar", "north", "south", 1, 1)
@@ -245,7 +246,7 @@ def test_a_result_prints_and_escapes():
         ({"rounds": 1.5}, "whole number"),
         ({"measure": "cos"}, "one of"),
         ({"measure": "cosine", "rounds": 2}, "only to --measure generalized"),
-        ({"dimensions": 5}, "--rounds or --measure lsa"),
+        ({"measure": "cosine", "dimensions": 5}, "--rounds or --measure lsa"),
         ({"hybrid": "smooth"}, "--links"),
         ({"weights": {"other": 2}}, "not being solved"),
         ({"min_ties": 9}, "leaves nothing"),

@@ -32,7 +32,7 @@ def random_table(kind, seed):
 @pytest.mark.parametrize(("rounds", "tolerance"), [(None, 1e-3), (1, 1e-5), (2, 1e-5), (5, 1e-5)])
 def test_random_tables_match_the_dense_equations(kind, seed, rounds, tolerance):
     matrix = random_table(kind, seed)
-    result = relstore.solve(long(matrix), rounds=rounds, clusters=1)
+    result = relstore.solve(long(matrix), measure="generalized", rounds=rounds, clusters=1)
     assert result.converged and result.exact
     for mode, dense, apart in zip(
         MODES, literal.generalized(matrix, rounds), literal.apart(matrix), strict=True
@@ -109,7 +109,9 @@ def test_several_modes_match_the_dense_formula(shape, rounds):
         for seed, (a, b) in enumerate(pairs)
     ]
     frames = {a + b: long(matrix).rename({"object": a, "setting": b}) for a, b, matrix, _ in relations}
-    result = relstore.solve(frames, rounds=rounds, weights={a + b: weight for a, b, _, weight in relations})
+    result = relstore.solve(
+        frames, measure="generalized", rounds=rounds, weights={a + b: weight for a, b, _, weight in relations}
+    )
     for mode, dense in literal.several_modes(relations, rounds or 2000).items():
         assert_allclose(np.nan_to_num(result.matrix(mode)), dense, atol=1e-5 if rounds else 1e-3)
     assert result.explain(0, 1, top=1000)["contribution"][-1] == pytest.approx(0, abs=1e-5)

@@ -87,7 +87,7 @@ def test_solving_a_name_again_replaces_that_run_alone(store, women):
 
 def test_regrouping_keeps_the_similarities(store, women, cli):
     store.ingest(women, name="women")
-    before = store.solve()
+    before = store.solve(measure="generalized")
     cli("cluster", "--clusters", 3, "--method", "ward", "--mode", "object")
     after = store.result()
     assert_frame_equal(after.neighbors(), before.neighbors())

@@ -125,9 +125,8 @@ def _source(frame: Frame, label: str) -> Source:
 
 
 def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:
-    return Result(
-        inputs, solve_run(with_ties(inputs.network), tuple(inputs.ids), inputs.links, options, progress), name
-    )
+    run = solve_run(with_ties(inputs.network), tuple(inputs.ids), inputs.links, options, progress)
+    return Result(replace(inputs, network=run.ties), run, name)
 
 
 def _by_name(ties: object) -> dict[str, Frame]:

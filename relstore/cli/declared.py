@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import click
 
-from relstore.options.declaration import Choice, Flag, Number, Option, Repeated, TableWeights, Whole, flag
+from relstore.options.declaration import (
+    ByMode,
+    Choice,
+    Flag,
+    Number,
+    Option,
+    Repeated,
+    TableWeights,
+    Whole,
+    flag,
+)
 
 Command = Callable[..., Any]
 
@@ -18,7 +29,12 @@ def with_options(declared: Mapping[str, Option], *only: str) -> Callable[[Comman
     def decorate(command: Command) -> Command:
         for name in reversed(only or list(declared)):
             option = declared[name]
-            default = "" if option.default is None else f" Default: {option.default}."
+            usual = (
+                f"from the data, or {option.default} where a measure is named"
+                if option.chosen
+                else option.default
+            )
+            default = "" if usual is None else f" Default: {usual}."
             settings = {"metavar": option.metavar, "help": option.help + default, **_parsing(option)}
             command = click.option(flag(name), name, **settings)(command)
         return command
@@ -34,6 +50,11 @@ def _parsing(option: Option) -> dict[str, Any]:
             return {"multiple": True}
         case TableWeights():
             return {"multiple": True, "callback": _table_weights}
+        case ByMode(each):
+            return {
+                "multiple": True,
+                "callback": partial(_by_mode, int if isinstance(each, Whole) else float),
+            }
         case Choice(names):
             return {"type": click.Choice(list(names))}
         case Whole():
@@ -41,6 +62,17 @@ def _parsing(option: Option) -> dict[str, Any]:
         case Number():
             return {"type": float}
     return {}
+
+
+def _by_mode(
+    number: Callable[[str], float], context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    try:
+        if len(given) == 1 and "=" not in given[0]:
+            return number(given[0])
+        return {mode: number(value) for mode, value in (pair.rsplit("=", 1) for pair in given)} or None
+    except ValueError:
+        raise click.BadParameter("give one number for all modes, or MODE=NUMBER for each of some.") from None
 
 
 def _table_weights(

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, membership
-from relstore.distributed.row_shards import DaskShards, RowShards, summed
+from relstore.distributed.row_shards import DaskShards, RowShards
 from relstore.network.bare_outline import BareOutline, BareRelation
 from relstore.network.build import nothing_to_compare
 from relstore.network.components import largest_first, table_parts
 from relstore.network.outline import Outline
 from relstore.network.relation import Margin, Relation, SummedTies
-from relstore.network.weighting import Weighting
+from relstore.network.weighting import ColumnFacts, Weighting
+from relstore.options.solve import Options
 from relstore.similarity.solver.shards import Shards
 
 
@@ -86,13 +88,18 @@ def _group_counts(
 class WeightedShards:
     """The values as weighted, in shards of objects and again in shards of settings, and their outline."""
 
-    def __init__(self, given: RemoteRelation, weighting_name: str) -> None:
+    def __init__(self, given: RemoteRelation, options: Options) -> None:
         workers, modes = given.shards.workers, (given.row_mode, given.column_mode)
-        (popularity,) = summed(workers, given.shards.futures, _column_ties, repeat(None))
+        facts = ColumnFacts.merged(given.shards.gathered(partial(ColumnFacts.of, options=options)))
+        popularity = facts.counts
         if not popularity.any():
             raise nothing_to_compare(given.name)
-        weighting = Weighting.of(weighting_name, np.array(given.extremes), given.shape, lambda: popularity)
-        unchanged = weighting_name == "none" and weighting.column_factors[0] == 1
+        weighting = Weighting.fit(options, facts)
+        unchanged = (
+            options.weighting == "none"
+            and weighting.column_means is None
+            and weighting.column_factors[0] == 1
+        )
         rows = given.shards if unchanged else given.shards.changed(_weighted, workers.share(weighting))
         self._by_mode = dict(zip(modes, (rows, rows.transposed(popularity)), strict=True))
         margins = {mode: Margin.stacked(shards.gathered(Margin.of)) for mode, shards in self._by_mode.items()}
@@ -105,10 +112,6 @@ class WeightedShards:
     def for_solver(self, outline: Outline, mode: str, dtype: Any) -> Shards:
         """The solver's `ShardsFactory`."""
         return DaskShards(self._by_mode[mode], dtype)
-
-
-def _column_ties(shard: sparse.csr_array, _: None) -> list[Array]:
-    return [np.bincount(shard.indices, minlength=shard.shape[1])]
 
 
 def _weighted(shard: sparse.csr_array, weighting: Weighting) -> sparse.csr_array:

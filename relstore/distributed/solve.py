@@ -48,7 +48,7 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
     given = RemoteRelation(origin.name, *modes, shards)
-    weighted = WeightedShards(given, options.weighting)
+    weighted = WeightedShards(given, options)
     run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, options, progress)
     _sum_over_clusters(run, given)
     layouts = {origin.name: origin.ingested or origin.layout}

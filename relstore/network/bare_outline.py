@@ -9,6 +9,7 @@ from relstore._util.arrays import Array
 from relstore.network.outline import Outline
 from relstore.network.relation import MARGIN_FACTS, Margin, RelationOutline
 from relstore.network.weighting import Weighting
+from relstore.options.solve import Options
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class BareOutline(Outline):
         """Everything but the names, for the store."""
         (relation,) = self.relations
         arrays = {"factors": self.weightings[relation.name].column_factors}
+        if (means := self.weightings[relation.name].column_means) is not None:
+            arrays["means"] = means
         for side, mode in enumerate(self.modes):
             arrays[f"parts {side}"] = self.parts[mode]
             arrays |= {f"{fact} {side}": getattr(relation.margin(mode), fact) for fact in MARGIN_FACTS}
@@ -45,7 +48,7 @@ class BareOutline(Outline):
 
     @classmethod
     def restored(
-        cls, name: str, modes: tuple[str, str], weighting: str, arrays: Mapping[str, Array]
+        cls, name: str, modes: tuple[str, str], options: Options, arrays: Mapping[str, Array]
     ) -> BareOutline:
         """The inverse of `arrays`."""
         margins, parts = {}, {}
@@ -53,5 +56,10 @@ class BareOutline(Outline):
             width = len(arrays[f"parts {1 - side}"])
             margins[mode] = Margin(width, **{fact: arrays[f"{fact} {side}"] for fact in MARGIN_FACTS})
             parts[mode] = arrays[f"parts {side}"]
-        weightings = {name: Weighting(weighting, arrays["factors"])}
-        return cls((BareRelation(name, *modes, margins),), weightings=weightings, parts=parts)
+        weightings = {name: Weighting(options.weighting, arrays["factors"], arrays.get("means"))}
+        return cls(
+            (BareRelation(name, *modes, margins),),
+            weightings=weightings,
+            centering=options.centering,
+            parts=parts,
+        )

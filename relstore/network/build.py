@@ -35,9 +35,7 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
     tables = {name: merge_over_time(table) for name, table in tables.items()}
     links = (links[0], merge_over_time(links[1])) if links else None
     name, first = next(iter(tables.items()))
-    network, ids = (
-        _one_mode(name, first) if first.kind == "links" else _relations(tables, options.weights or {})
-    )
+    network, ids = _one_mode(name, first) if first.kind == "links" else _relations(tables, options)
     read = [*tables.items(), *([links] if links else [])]
     notes = [f"In {name!r}: {note}" if len(read) > 1 else note for name, t in read for note in t.notes[1:]]
     if options.min_ties:
@@ -46,7 +44,7 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
         notes.append(f"--min-ties {options.min_ties} left out {' and '.join(gone)}.")
         ids = {mode: ids[mode].take(kept[mode]) for mode in ids}
     for relation in network.relations:
-        if relation.matrix.nnz == 0:
+        if not relation.matrix.data.any():
             raise nothing_to_compare(relation.name)
     inputs = Inputs(network, ids, None, {n: t.layout for n, t in tables.items()}, tuple(tables), tuple(notes))
     return _with_links(inputs, *links, filtered=bool(options.where or options.min_ties)) if links else inputs
@@ -72,7 +70,7 @@ def _check_kinds(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
         )
 
 
-def _relations(tables: Mapping[str, Table], weights: Mapping[str, float]) -> tuple[Network, dict[str, Ids]]:
+def _relations(tables: Mapping[str, Table], options: Options) -> tuple[Network, dict[str, Ids]]:
     # Settings that were never given a name are not the same settings just because they share the default.
     unnamed = Counter(table.modes[1] for table in tables.values())["setting"] > 1
     modes = {
@@ -96,10 +94,13 @@ def _relations(tables: Mapping[str, Table], weights: Mapping[str, float]) -> tup
     relations = []
     for name, (rows, columns) in modes.items():
         shape = len(ids[rows]), len(ids[columns])
+        values = tables[name].frame["value"].to_numpy()
+        given = slice(len(values) - tables[name].placeholders)
+        cells = codes[name, 0][given], codes[name, 1][given], values[given]
         matrix = tie_matrix(
-            name, codes[name, 0], codes[name, 1], tables[name].frame["value"].to_numpy(), shape
+            name, *cells, shape, keep_zeros=options.measure == "auto" or options.absent == "unknown"
         )
-        relations.append(Relation(name, rows, columns, matrix, float(weights.get(name, 1))))
+        relations.append(Relation(name, rows, columns, matrix, float((options.weights or {}).get(name, 1))))
     return Network(tuple(relations)), ids
 
 
@@ -171,7 +172,7 @@ def _link_matrix(name: str, table: Table, sources: Array, targets: Array, size: 
 
 
 def tie_matrix(
-    name: str, rows: Array, columns: Array, values: Array, shape: tuple[int, int]
+    name: str, rows: Array, columns: Array, values: Array, shape: tuple[int, int], *, keep_zeros: bool = False
 ) -> sparse.csr_array:
     matrix = sparse.coo_array((values, (rows, columns)), shape=shape).tocsr()
     # Stored tables are ordinary tables, which SQL may have changed since they were checked.
@@ -180,5 +181,6 @@ def tie_matrix(
             f"{name!r} holds a repeated pair, or a value that is not a finite number. "
             "Correct it, or ingest it again with --replace."
         )
-    matrix.eliminate_zeros()
+    if not keep_zeros:
+        matrix.eliminate_zeros()
     return matrix

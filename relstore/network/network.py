@@ -15,7 +15,8 @@ from relstore.errors import TiesNotKeptError
 from relstore.network.components import as_graph, components_of, largest_first
 from relstore.network.outline import Outline
 from relstore.network.relation import Margin, Relation
-from relstore.network.weighting import Weighting
+from relstore.network.weighting import ColumnFacts, Weighting
+from relstore.options.solve import Options
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +28,36 @@ class Network(Outline):
     def touching(self, mode: str) -> list[Relation]:
         return [r for r in self.relations if r.touches(mode)]
 
-    def weighted(self, name: str) -> Network:
+    def without_zeros(self) -> Network:
+        """For work in which a zero is no tie."""
+
+        def thinned(relation: Relation) -> Relation:
+            matrix = relation.matrix.copy()
+            matrix.eliminate_zeros()
+            return replace(relation, matrix=matrix)
+
+        relations = tuple(r if r.matrix.data.all() else thinned(r) for r in self.relations)
+        return self if relations == self.relations else replace(self, relations=relations)
+
+    def weighted(self, options: Options) -> Network:
         """The values that are compared, from the values as given."""
-        weightings = {r.name: Weighting.fit(name, r.matrix) for r in self.relations}
+        weightings = {
+            r.name: Weighting.fit(options, ColumnFacts.of(r.matrix, options)) for r in self.relations
+        }
+        centered = options.centering != "none"
 
         def apply(relation: Relation) -> Relation:
             matrix = weightings[relation.name].apply(relation.matrix)
-            return relation if matrix is relation.matrix else replace(relation, matrix=matrix)
+            return (
+                relation if matrix is relation.matrix else replace(relation, matrix=matrix, centered=centered)
+            )
 
-        return replace(self, relations=tuple(map(apply, self.relations)), weightings=weightings)
+        return replace(
+            self,
+            relations=tuple(map(apply, self.relations)),
+            weightings=weightings,
+            centering=options.centering,
+        )
 
     def rows_of(self, mode: str) -> sparse.csr_array:
         """Each entity's ties in all its relations, side by side."""

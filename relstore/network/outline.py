@@ -26,6 +26,7 @@ class Outline(ABC):
     relations: tuple[RelationOutline, ...]
     one_mode: bool = False  # a link table: row i and column i are the same node
     weightings: Mapping[str, Weighting] = field(default_factory=dict)  # by relation, once it is weighted
+    centering: str = "whole"  # as in `Options.centering`
 
     @property
     @abstractmethod

@@ -13,7 +13,7 @@ from relstore.network.network import Network
 
 def well_tied(network: Network, least: int) -> tuple[Network, dict[str, Array]]:
     """The largest part in which every entity has `least` ties, and the rows that it keeps of each mode."""
-    patterns = [with_values(r.matrix, np.ones(r.matrix.nnz, np.int32)) for r in network.relations]
+    patterns = [with_values(r.matrix, (r.matrix.data != 0).astype(np.int32)) for r in network.relations]
     kept = {mode: np.ones(size, np.bool_) for mode, size in network.sizes.items()}
     matrix = network.relations[0].matrix
     undirected = network.one_mode and not (matrix != matrix.T).nnz

@@ -32,7 +32,8 @@ class Margin:
         return self.spread > 0
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array | sparse.csc_array) -> Margin:
+    def of(cls, matrix: sparse.csr_array | sparse.csc_array, centered: bool = True) -> Margin:
+        """Where rows are not to be `centered`, their `spread` is their whole length."""
         (height, width), values = matrix.shape, matrix.data
         by_row = matrix.format == "csr"
         ties = np.diff(matrix.indptr) if by_row else np.bincount(matrix.indices, minlength=height)
@@ -48,7 +49,7 @@ class Margin:
             absolute_sums, squares = ties * abs(first), ties * first**2
         else:
             absolute_sums, squares = summed(np.abs(values)), summed(values * values)
-        variance = squares - sums * sums / width
+        variance = squares - sums * sums / width if centered else squares
         # Nearly full rows can lose their variance to cancellation, so they are centred first.
         if len(flat := np.flatnonzero(variance < _CANCELLED * squares)):
             rows = matrix[flat].toarray()
@@ -118,10 +119,11 @@ class SummedTies(Sides):
 
 @dataclass(frozen=True, eq=False)
 class Relation(RelationOutline, SummedTies):
-    """Ties between two modes, in memory. `matrix` is float64, sorted, and holds no zeros."""
+    """Ties between two modes, in memory. `matrix` is float64, sorted, and holds only zeros that may be answers."""
 
     matrix: sparse.csr_array
     weight: float = 1.0
+    centered: bool = True  # whether the solver takes each row's mean from it
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -160,5 +162,7 @@ class Relation(RelationOutline, SummedTies):
 
     def margin(self, mode: str) -> Margin:
         if mode not in self._margins:
-            self._margins[mode] = Margin.of(self.matrix if mode == self.row_mode else self.matrix.T)
+            self._margins[mode] = Margin.of(
+                self.matrix if mode == self.row_mode else self.matrix.T, self.centered
+            )
         return self._margins[mode]

@@ -90,6 +90,18 @@ class TableWeights(Kind):
 
 
 @dataclass(frozen=True)
+class ByMode(Kind):
+    """One value for all modes, or a dict with a value for each of some modes."""
+
+    each: Whole | Number
+
+    def checked(self, name: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {mode: self.each.checked(name, own) for mode, own in value.items()} or None
+        return self.each.checked(name, value)
+
+
+@dataclass(frozen=True)
 class Needs:
     """The other options without which one has no effect: in words, and as a test of all the options."""
 
@@ -105,6 +117,9 @@ class Option:
     help: str
     metavar: str | None = None
     default: Any = None
+    chosen: bool = (
+        False  # whether `--measure auto` chooses it, so that `default` holds only for other measures
+    )
     needs: Needs | None = None
     on_dask: bool | Collection[str] = True  # whether `--scheduler` covers it, or the values that it covers
 

@@ -1,6 +1,7 @@
 """The measures and clustering methods, by name. Each is a class that is imported when it is first used."""
 
 MEASURES = {
+    "auto": "relstore.similarity.measures.generalized:Generalized",
     "generalized": "relstore.similarity.measures.generalized:Generalized",
     "pearson": "relstore.similarity.measures.direct:Pearson",
     "cosine": "relstore.similarity.measures.direct:Cosine",

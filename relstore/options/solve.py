@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, TypedDict
 
 from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.options.declaration import (
+    ByMode,
     Choice,
     Needs,
     Number,
@@ -25,6 +27,10 @@ from relstore.options.registry import MEASURES, METHODS
 # has evened out a network long before 100 hops. They turn a slip of the finger into a refusal.
 MOST_ROUNDS = 100_000
 MOST_HOPS = 1000
+MOST_OVERLAP = 0.99  # the rest keeps the vectors, from which the groups and the map are made
+
+_GENERALIZED = Needs("--measure generalized", lambda options: options.measure in ("auto", "generalized"))
+_AT_A_ROUND = Needs("--measure auto or --rounds", lambda options: options.measure == "auto" or options.rounds)
 
 
 class RunKeywords(TypedDict, total=False):
@@ -38,7 +44,21 @@ class RunKeywords(TypedDict, total=False):
     ]
     weighting: Annotated[
         str | None,
-        Option(Choice(("none", "binary", "log", "tfidf")), "Applied to the values first.", default="none"),
+        Option(
+            Choice(("none", "binary", "log", "tfidf", "logtfidf", "standard")),
+            "Applied to the values first.",
+            default="none",
+            chosen=True,
+        ),
+    ]
+    absent: Annotated[
+        str | None,
+        Option(
+            Choice(("zero", "unknown")),
+            "Whether a cell without a value is an answer of 0, or no answer.",
+            default="zero",
+            chosen=True,
+        ),
     ]
     weights: Annotated[
         Mapping[str, float] | None,
@@ -46,15 +66,20 @@ class RunKeywords(TypedDict, total=False):
     ]
     measure: Annotated[
         str | None,
-        Option(Choice(MEASURES), "How to compare.", default="generalized", on_dask=("generalized",)),
+        Option(
+            Choice(MEASURES),
+            "How to compare. generalized is the paper's limit.",
+            default="auto",
+            on_dask=("generalized",),
+        ),
     ]
     rounds: Annotated[
         int | None,
         Option(
             Whole(1, MOST_ROUNDS),
-            "Stop at round N, not at the limit. 2 gives the best neighbours.",
+            "Stop at round N, not at the limit.",
             "N",
-            needs=Needs("--measure generalized", lambda options: options.measure == "generalized"),
+            needs=_GENERALIZED,
         ),
     ]
     max_rounds: Annotated[
@@ -73,15 +98,44 @@ class RunKeywords(TypedDict, total=False):
             "Width of an early round (exact, or 80) or of LSA (100).",
             "D",
             needs=Needs(
-                "--rounds or --measure lsa", lambda options: options.rounds or options.measure == "lsa"
+                "--rounds or --measure lsa",
+                lambda options: options.rounds or options.measure in ("auto", "lsa"),
             ),
+        ),
+    ]
+    evidence: Annotated[
+        int | Mapping[str, int] | None,
+        Option(
+            ByMode(Whole(0)),
+            "Discount entities with fewer than N ties. Repeatable.",
+            "[MODE=]N",
+            needs=_AT_A_ROUND,
+        ),
+    ]
+    overlap: Annotated[
+        float | Mapping[str, float] | None,
+        Option(
+            ByMode(Number(0, MOST_OVERLAP)),
+            "Share of the similarity that shared ties decide. Repeatable.",
+            "[MODE=]W",
+            needs=_AT_A_ROUND,
+        ),
+    ]
+    parts: Annotated[
+        str | None,
+        Option(
+            Choice(("together", "apart")),
+            "Whether disconnected parts are centred on one mean, or each on its own.",
+            default="together",
+            chosen=True,
+            needs=_AT_A_ROUND,
         ),
     ]
     hybrid: Annotated[
         str | None,
         Option(
             Choice(("combined", "context", "smooth")),
-            "How to use the links. Default: combined.",
+            "How to use the links. Default: smooth, or combined where a measure is named.",
             on_dask=False,
         ),
     ]
@@ -126,23 +180,30 @@ class Options:
     2
     """
 
+    __slots__ = ("__dict__", "given")
+    given: frozenset[str]  # the options that were not left to their defaults
+
     def __init__(self, **values: Any) -> None:
         """From values that were checked before, such as a stored run's. Those of users go through `of`."""
         for name, option in RUN_OPTIONS.items():
             vars(self)[name] = option.default if values.get(name) is None else values[name]
+        object.__setattr__(self, "given", frozenset(name for name in values if values[name] is not None))
 
     @classmethod
     def of(cls, given: Mapping[str, Any], *, has_links: bool = False) -> Options:
         """Checked options from keywords, where None means the default."""
         values = _checked(given)
+        if values.keys() & {"rounds", "max_rounds"}:
+            values.setdefault("measure", "generalized")
         if has_links:
-            values.setdefault("hybrid", "combined")
+            smooth = values.get("measure", "auto") == "auto" and "content_weight" not in values
+            values.setdefault("hybrid", "smooth" if smooth else "combined")
         elif "hybrid" in values:
             raise OptionError("--hybrid needs links between the objects. Name a link table with --links.")
         options = cls(**values)
-        for name in values:
+        for name, value in values.items():
             needs = RUN_OPTIONS[name].needs
-            if needs and not needs.met(options):
+            if needs and value != RUN_OPTIONS[name].default and not needs.met(options):
                 raise OptionError(
                     f"{flag(name)} applies only to {needs.words}. Add that, or leave out {flag(name)}."
                 )
@@ -150,11 +211,36 @@ class Options:
 
     def replace(self, **changes: Any) -> Options:
         """These options with some changed. None goes back to the default."""
-        return Options(**vars(self) | dict.fromkeys(changes) | _checked(changes))
+        given = {name: vars(self)[name] for name in self.given}
+        return Options(**given | dict.fromkeys(changes) | _checked(changes))
 
     @property
     def is_limit(self) -> bool:
         return self.measure == "generalized" and self.rounds is None
+
+    def for_mode(self, name: str, mode: str) -> float:
+        """One mode's value of an option that may differ by mode. 0 where it has none."""
+        value = vars(self)[name]
+        return (value.get(mode) if isinstance(value, Mapping) else value) or 0
+
+    @property
+    def centering(self) -> str:
+        """Whose mean each half round takes away: the `whole` mode's, each of its `parts`' own, or `none`."""
+        if self.absent == "unknown" and self.measure == "generalized":
+            return "none"
+        return "parts" if self.parts == "apart" else "whole"
+
+    def as_flags(self) -> list[str]:
+        """The words of a command line that gives these options."""
+        words = []
+        for name, value in self.as_dict().items():
+            if value != RUN_OPTIONS[name].default:
+                pairs = isinstance(value, Mapping) and [f"{key}={own}" for key, own in value.items()]
+                words += [word for each in pairs or [str(value)] for word in (flag(name), each)]
+        return words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Options, **{name: vars(self)[name] for name in self.given}), ()
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}

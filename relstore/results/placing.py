@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from relstore.neighbors.scan import Found
 from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs, tie_matrix
 from relstore.network.numbering import Ids, number_ids
+from relstore.network.weighting import weighted_columns
 from relstore.options.layout import Columns
 from relstore.results import frames
 from relstore.runs.run import Run
@@ -38,7 +38,7 @@ def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) ->
     content = run.measure.place(run.outline, run.fit, mode, rows)
     unchanged = _unchanged(run, mode, rows, known, content)
     space = _with_new(run, mode, rows, content, known, unchanged)
-    labels = assign(space, run.clusterings[mode], run.quality(mode).medoids)
+    labels = assign(space.broad(), run.clusterings[mode], run.quality(mode).medoids)
     labels[unchanged] = run.clusterings[mode].labels[known[unchanged]]
     old = len(run.spaces[mode])
     defined = space.defined[old:]
@@ -106,15 +106,13 @@ def _read(
                 columns[seen],
                 values.to_numpy()[seen],
                 matrix.shape,
+                keep_zeros=run.options.absent == "unknown",
             )
-        if relation.row_mode != mode and run.options.weighting == "tfidf":
-            raise OptionError(
-                f"tfidf weighted {relation.name!r} by its {other} rows, so it cannot weight a new {mode}."
-            )
-        weighting = run.outline.weightings[relation.name]
-        rows.append(
-            replace(weighting, column_factors=np.resize(weighting.column_factors, width)).apply(matrix)
-        )
+        if relation.row_mode == mode:
+            rows.append(run.outline.weightings[relation.name].apply(matrix))
+        else:
+            (table,) = (r.matrix for r in run.require_ties().relations if r.name == relation.name)
+            rows.append(weighted_columns(matrix.T.tocsr(), table, run.options).T.tocsr())
     return ids, rows, unknown
 
 

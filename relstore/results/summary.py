@@ -5,6 +5,7 @@ Only `cautions` and a verdict against the groups may read as a warning. A right 
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -147,7 +148,16 @@ def method_lines(result: Result) -> Iterator[str]:
             found = f"which finds {neighbors.recall:.1%} of the exact ones"
             yield f"Neighbours of {plural(mode)} come from an index, {found}."
     if run.options.is_limit and run.fit.converged:
-        yield "The limit shows the main camps. To see who is closest within a camp, solve with --rounds 2."
+        yield "The limit shows the main camps. To see who is closest within a camp, leave out --measure."
+    if run.options.rounds:
+        yield f"To repeat it: {_command(result)}"
+
+
+def _command(result: Result) -> str:
+    tables = list(result.inputs.tables)
+    if result.run.links:
+        tables.insert(-1, "--links")
+    return shlex.join(["relstore", "solve", *tables, *result.run.options.as_flags()])
 
 
 def _similarity(run: Run) -> str:

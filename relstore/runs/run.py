@@ -22,9 +22,10 @@ from relstore.network.outline import Outline
 from relstore.network.relation import Relation, Sides, SummedTies
 from relstore.options.solve import Options
 from relstore.runs.blocks import block_means
+from relstore.runs.choosing import choose
 from relstore.runs.maps import map_of
 from relstore.similarity.measures.linked import linked_space, smooth_content
-from relstore.similarity.measures.measure import Fit, Measure, measure_named
+from relstore.similarity.measures.measure import Fit, Measure, measure_for
 from relstore.similarity.measures.smoothing import Smoothed
 from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
 from relstore.similarity.spaces.rows import Rows
@@ -69,7 +70,7 @@ class Run:
 
     @property
     def measure(self) -> Measure:
-        return measure_named(self.options.measure)
+        return measure_for(self.options)
 
     def is_linked(self, mode: str) -> bool:
         return self.links is not None and self.links.mode == mode
@@ -116,12 +117,12 @@ class Run:
 
     def map(self, mode: str) -> Array:
         if mode not in self.known_maps:
-            self.known_maps[mode] = map_of(self.spaces[mode])
+            self.known_maps[mode] = map_of(self.spaces[mode].broad())
         return self.known_maps[mode]
 
     def quality(self, mode: str) -> Quality:
         if mode not in self.known_qualities:
-            self.known_qualities[mode] = assess(self.spaces[mode], self.clusterings[mode].labels)
+            self.known_qualities[mode] = assess(self.spaces[mode].broad(), self.clusterings[mode].labels)
         return self.known_qualities[mode]
 
     def block_means(self, relation: Sides) -> Array:
@@ -141,7 +142,7 @@ class Run:
 
     def evidence(self, mode: str) -> list[Evidence]:
         """The relations and links that a mode's groups rest on."""
-        unknown, is_links = getattr(self.options, "absent", None) == "unknown", self.outline.one_mode
+        unknown, is_links = self.options.absent == "unknown", self.outline.one_mode
         found = [
             Evidence(ties, self.sides(ties), unknown, is_links, directed=len(self.modes) > 1)
             for ties in self.summed_ties
@@ -168,7 +169,8 @@ class Run:
 
     def regrouped(self, modes: tuple[str, ...], method: str, clusters: int | None, seed: int) -> Run:
         check_method(method, self.options, self.outline, modes, self.links)
-        found = group_modes(self.spaces, modes, self.outline, method, clusters, seed)
+        broad = {mode: space.broad() for mode, space in self.spaces.items()}
+        found = group_modes(broad, modes, self.outline, method, clusters, seed)
         # The options describe the first mode's clusters.
         options = (
             self.options.replace(method=method, clusters=clusters, seed=seed)
@@ -199,10 +201,11 @@ def solve_run(
     options: Options,
     progress: Progress = silent,
 ) -> Run:
-    """A run on ties that are in memory."""
-    return solve_outline(
-        ties.weighted(options.weighting), ThreadedShards, ties, modes, links, options, progress
-    )
+    """A run on ties that are in memory. Its options are explicit, whatever was left to be chosen."""
+    options = choose(ties, options)
+    if options.absent == "zero":
+        ties = ties.without_zeros()
+    return solve_outline(ties.weighted(options), ThreadedShards, ties, modes, links, options, progress)
 
 
 def solve_outline(
@@ -216,13 +219,13 @@ def solve_outline(
 ) -> Run:
     """A run on weighted values, wherever their `shards` are."""
     check_method(options.method, options, outline, modes, links)
-    if options.hybrid == "smooth" and not measure_named(options.measure).has_vectors:
+    if options.hybrid == "smooth" and not measure_for(options).has_vectors:
         raise OptionError(
             f"--hybrid smooth averages vectors, and --measure {options.measure} has none. "
             "Use --rounds 2 or --measure lsa, or --hybrid combined."
         )
-    measure_named(options.measure).check(list(outline.sizes.values()), options)
-    fit = measure_named(options.measure).fit(outline, options, shards, progress)
+    measure_for(options).check(list(outline.sizes.values()), options)
+    fit = measure_for(options).fit(outline, options, shards, progress)
     run = Run(options, ties, outline, modes, fit, links)
     if links and options.hybrid == "smooth":
         progress("Smoothing over links", None)
@@ -233,7 +236,7 @@ def solve_outline(
 
 def check_sizes(sizes: Sequence[int], options: Options) -> None:
     """Refuse what cannot serve one relation of this shape, whose ties are yet to be read."""
-    measure = measure_named(options.measure)
+    measure = measure_for(options)
     measure.check(sizes, options)
     method_named(options.method).check(Shape(max(sizes), measure.has_vectors, False, 1))
 
@@ -241,7 +244,7 @@ def check_sizes(sizes: Sequence[int], options: Options) -> None:
 def check_method(
     method: str, options: Options, outline: Outline, modes: tuple[str, ...], links: Links | None
 ) -> None:
-    has_vectors = measure_named(options.measure).has_vectors
+    has_vectors = measure_for(options).has_vectors
     for mode in modes:
         linked = links is not None and links.mode == mode
         size = links.matrix.shape[0] if links and linked else outline.sizes[mode]

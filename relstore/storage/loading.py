@@ -117,13 +117,13 @@ def _ties(
     """The values as given, and their outline as weighted. A run from Dask has only the arrays of a `bare` one."""
     if bare:
         table, rows, columns, *_ = structure["relations"][0]
-        return None, BareOutline.restored(table, (rows, columns), options.weighting, bare)
+        return None, BareOutline.restored(table, (rows, columns), options, bare)
     relations = [
         Relation(table, rows, columns, _matrix(connection, run_id, number, (height, width)), weight)
         for number, (table, rows, columns, weight, height, width) in enumerate(structure["relations"])
     ]
     ties = Network(tuple(relations), structure["one_mode"])
-    return ties, ties.weighted(options.weighting)
+    return ties, ties.weighted(options)
 
 
 def _block_means(connection: Connection, run_id: int, run: Run) -> Array:

@@ -7,18 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, centered, oriented, reciprocal, row_lengths, sample_rows
+from relstore._util.arrays import Array, oriented, reciprocal, row_lengths, sample_rows, unit_rows
 from relstore._util.progress import Progress
-from relstore.network.network import Network
+from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
 from relstore.network.relation import Margin
 from relstore.options.solve import Options
+from relstore.similarity.measures.detail import Detail
 from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
 from relstore.similarity.solver import operations
+from relstore.similarity.solver.centering import Centering
 from relstore.similarity.solver.eigen import leading_eigenvectors
 from relstore.similarity.solver.limit import MAX_ROUNDS, solve_limit
 from relstore.similarity.solver.rounds import affordable_width, solve_rounds
 from relstore.similarity.solver.shards import ShardsFactory
+from relstore.similarity.spaces.space import Space
+from relstore.similarity.spaces.sparse_plus_thin import SparsePlusThin
 from relstore.similarity.spaces.vectors import Vectors
 
 
@@ -47,9 +51,14 @@ class Generalized(Measure):
             )
         vectors = {mode: solution.vectors[mode].astype(np.float32, copy=False) for mode in network.modes}
         axis = _leading_axis(vectors[network.modes[0]])
+        positions = {}
+        for mode, own in vectors.items():
+            detail, ties = Detail.of(options, mode), network.ties(mode)
+            positions[mode] = self._positions(network, mode, solution.firmness[mode] * (own @ axis))
+            own *= detail.lengths(ties)[:, None]
         return Fit(
             vectors=vectors,
-            positions={mode: solution.firmness[mode] * (vectors[mode] @ axis) for mode in vectors},
+            positions=positions,
             bases=solution.previous,
             rounds=solution.rounds,
             converged=solution.converged,
@@ -57,29 +66,61 @@ class Generalized(Measure):
             error=solution.error,
         )
 
-    def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
-        return Vectors(fit.vectors[mode], network.components[mode])
+    def _positions(self, network: Outline, mode: str, along: Array) -> Array:
+        """`along` is each entity's sum of vectors on the leading axis, over the sizes of its values."""
+        ties = network.ties(mode)
+        along *= Detail.of(self.options, mode).credit(ties)
+        if self.options.absent == "zero":
+            return along
+        # To agree with nearly everyone is a whole answer too, though its value is near 0.
+        along *= sum(r.margin(mode).absolute_sums for r in network.touching(mode)) * reciprocal(ties)
+        return along / (np.abs(along).max() or 1)
 
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
-        relations = network.touching(mode)
+    def space(self, network: Outline, fit: Fit, mode: str) -> Space:
+        margins = [relation.margin(mode) for relation in network.touching(mode)]
+        thin = Vectors(fit.vectors[mode], network.components[mode], self._extents(margins))
+        detail = Detail.of(self.options, mode)
+        if not detail.overlap:
+            return thin
+        return SparsePlusThin(detail.direct(with_ties(network).rows_of(mode), thin.vectors), thin)
+
+    def _extents(self, margins: Sequence[Margin]) -> Array | None:
+        """The root mean square of each entity's answers, as deviations from the settings' means."""
+        if self.options.absent == "zero":
+            return None
+        ties = np.sum([margin.ties for margin in margins], axis=0)
+        return np.sqrt(sum(margin.squares for margin in margins) * reciprocal(ties)).astype(np.float32)
+
+    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        margins = [Margin.of(matrix, network.centering != "none") for matrix in rows]
         shard = [
-            operations.RelationRows.of(matrix, Margin.of(matrix), relation.weight, np.float64)
-            for matrix, relation in zip(rows, relations, strict=True)
+            operations.RelationRows.of(matrix, margin, relation.weight, np.float64)
+            for matrix, margin, relation in zip(rows, margins, network.touching(mode), strict=True)
         ]
-        vectors = operations.embed(shard, _bases(network, fit, mode))[0]
+        detail = Detail.of(self.options, mode)
+        vectors = operations.embed(shard, _bases(network, fit, mode))[0].astype(np.float32)
+        vectors *= detail.lengths(np.sum([margin.ties for margin in margins], axis=0))[:, None]
         components = largest_part_tied_to(network, network.components, mode, rows)
-        return Vectors(vectors.astype(np.float32), components)
+        thin = Vectors(vectors, components, self._extents(margins))
+        if not detail.overlap:
+            return thin
+        return SparsePlusThin(detail.direct(network.side_by_side(mode, rows), vectors), thin)
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
         columns, vectors, offset = [], [], 0
         for relation, basis in zip(network.touching(mode), _bases(network, fit, mode), strict=True):
             row = relation.rows_of(mode)[[entity]]
-            scale = relation.weight * reciprocal(row_lengths(row @ basis)) * Margin.of(row).varies
+            scale = (
+                relation.weight * reciprocal(row_lengths(row @ basis)) * relation.margin(mode).varies[entity]
+            )
             columns.append(row.indices + offset)
             vectors.append(basis[row.indices] * (row.data * scale)[:, None])
             offset += len(basis)
-        stacked = np.concatenate(vectors)
-        return Terms(np.concatenate(columns), stacked * reciprocal(row_lengths(stacked.sum(axis=0)[None])))
+        stacked, own = np.concatenate(vectors), fit.vectors[mode][[entity]]
+        stacked *= row_lengths(own) * reciprocal(row_lengths(stacked.sum(axis=0)[None]))
+        detail = Detail.of(self.options, mode)
+        direct = detail.direct(network.rows_of(mode)[[entity]], own).rows.data if detail.overlap else None
+        return Terms(np.concatenate(columns), stacked, direct)
 
 
 def _bases(network: Outline, fit: Fit, mode: str) -> list[Array]:
@@ -87,11 +128,12 @@ def _bases(network: Outline, fit: Fit, mode: str) -> list[Array]:
     # The mode without a basis was updated first, then the others in order. Each saw the
     # new vectors of those before it, and the previous round's of those after it.
     order = sorted(network.modes, key=fit.bases.__contains__)
-    others = [relation.other(mode) for relation in network.touching(mode)]
-    seen = [
-        fit.bases[other] if order.index(other) > order.index(mode) else fit.vectors[other] for other in others
-    ]
-    return [centered(vectors.astype(np.float64)) for vectors in seen]
+    centering, bases = Centering(network), []
+    for other in (relation.other(mode) for relation in network.touching(mode)):
+        later = order.index(other) > order.index(mode)
+        seen = fit.bases[other] if later else unit_rows(fit.vectors[other])
+        bases.append(centering(other, seen.astype(np.float64)))
+    return bases
 
 
 def _leading_axis(vectors: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, scale_rows
+from relstore._util.arrays import Array, scale_rows, unit_rows
 from relstore.network.network import Links
 from relstore.options.solve import Options
 from relstore.similarity.measures.smoothing import Smoothed, project, smooth
@@ -17,8 +17,9 @@ _CONTENT_WEIGHT = 0.5  # Witsenburg's own choice
 
 
 def smooth_content(content: Space, links: Links, options: Options) -> Smoothed:
-    assert content.embedding is not None
-    return smooth(content.embedding, links.matrix, hops=options.hops, seed=options.seed)
+    vectors = content.broad().vectors
+    assert vectors is not None
+    return smooth(vectors, links.matrix, hops=options.hops, seed=options.seed)
 
 
 def linked_space(
@@ -53,7 +54,7 @@ def smoothed_with_new(
     if not smoothed.hops:
         return space.extended(content)
     assert content.embedding is not None
-    vectors = project(content.embedding, smoothed.center, smoothed.projection).astype(np.float32)
+    vectors = project(unit_rows(content.embedding), smoothed.center, smoothed.projection).astype(np.float32)
     vectors[same_as >= 0] = smoothed.vectors[same_as[same_as >= 0]]
     return space.extended(Vectors(vectors, parts))
 

@@ -52,6 +52,9 @@ class Measure(ABC):
     needs_variation = False
     caps_parts = False  # whether similarities across disconnected parts are at most 0
 
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
     def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
         """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
 
@@ -74,8 +77,8 @@ class Measure(ABC):
         return 1
 
 
-def measure_named(name: str) -> Measure:
-    return resolve_name(MEASURES[name])()
+def measure_for(options: Options) -> Measure:
+    return resolve_name(MEASURES[options.measure])(options)
 
 
 def largest_part_tied_to(

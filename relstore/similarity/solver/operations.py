@@ -120,10 +120,15 @@ def correlate(shard: Shard, directions: Sequence[Array | None]) -> list[Array]:
     return products
 
 
+def leanings(shard: Shard, relation: int) -> list[Array]:
+    """The column sums of `standardized`. Each changes sign when its column does, and with no other."""
+    part = shard[relation]
+    return [part.matrix.T @ reciprocal(part.scales.spread)]
+
+
 def standardized(shard: Shard, relation: int) -> list[Array]:
-    """One relation's rows, centred and of length 1. Only for modes with few entities."""
+    """One relation's rows, each over its spread. Only for modes with few entities."""
     part = shard[relation]
     rows = dense(part.matrix).astype(np.float64)
-    rows -= rows.mean(axis=1, keepdims=True)
     rows *= reciprocal(part.scales.spread)[:, None]
     return [rows]

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from relstore._util.arrays import Array, centered
+from relstore._util.arrays import Array, row_dots
 from relstore.similarity.solver import operations
 from relstore.similarity.solver.sweep import Sweep
 
 EXACT_UP_TO = 2048
+_NEARLY_ONE_DIRECTION = 0.9
 
 
 def exact_widths(sweep: Sweep) -> dict[str, int]:
@@ -49,10 +50,11 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
         elif widths[mode] == exact[mode]:
             directions = _row_space(sweep, mode)
         else:
-            guess = np.random.default_rng(seed).standard_normal(
-                (size, min(size, widths[mode] + 4)), np.float32
-            )
-            directions = _leading(_correlation(sweep, mode), guess.astype(sweep.dtype), iterations)
+            guess = _guess(sweep, mode, min(size, widths[mode] + 4), seed)
+            if sweep.centering.by_part:
+                directions = _leading_by_part(sweep, mode, guess, iterations)
+            else:
+                directions = _leading(_correlation(sweep, mode), guess, iterations)
             if jitter:
                 # Too few directions mean that the table has low rank; the spare columns must still be there.
                 directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
@@ -61,6 +63,29 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
         state[rows, column : column + directions.shape[1]] = directions
         column += widths[mode]
     return state
+
+
+def _guess(sweep: Sweep, mode: str, width: int, seed: int) -> Array:
+    """Random directions. For answers, a setting's row turns with its coding, so that recoding changes nothing."""
+    size = sweep.network.sizes[mode]
+    guess = np.random.default_rng(seed).standard_normal((size, width), np.float32).astype(sweep.dtype)
+    if sweep.centering.is_off and mode in sweep.partners:
+        (leanings,) = sweep.shards.sum(operations.leanings, sweep.partners.index(mode))
+        guess[leanings < 0] *= -1
+    return guess
+
+
+def _leading_by_part(sweep: Sweep, mode: str, guess: Array, iterations: int) -> Array:
+    """The leading directions of the large parts. Any part that gets less than one keeps its random start.
+
+    Small parts are many, and would take the directions that the large ones need.
+    """
+    parts, large = sweep.network.components[mode], sweep.centering.centered_parts
+    directions = _leading(_correlation(sweep, mode), guess * large[parts, None], iterations)
+    directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
+    missed = (np.bincount(parts, row_dots(directions, directions)) < _NEARLY_ONE_DIRECTION)[parts]
+    directions[missed] = guess[missed]
+    return directions
 
 
 def _earlier_parts(sweep: Sweep, mode: str) -> list[operations.RelationRows]:
@@ -73,18 +98,18 @@ def _row_space(sweep: Sweep, mode: str) -> Array:
     numbers = [number for number, partner in enumerate(sweep.partners) if partner == mode]
     rows = [sweep.shards.stack(operations.standardized, number)[0] for number in numbers]
     rows += [operations.standardized([part], 0)[0] for part in _earlier_parts(sweep, mode)]
-    return _orthonormal((rows[0] if len(rows) == 1 else np.concatenate(rows)).T, sweep.dtype)
+    return _orthonormal(sweep.centering(mode, np.concatenate(rows).T), sweep.dtype)
 
 
 def _correlation(sweep: Sweep, mode: str) -> Callable[[Array], Array]:
     """V ↦ Zᵀ Z V, whose leading eigenvectors carry the most of round 1."""
 
     def apply(directions: Array) -> Array:
-        directions = centered(directions)
+        directions = sweep.centering(mode, directions)
         wanted = [directions if partner == mode else None for partner in sweep.partners]
         products = sweep.shards.sum(operations.correlate, wanted)
         products += [operations.correlate([part], [directions])[0] for part in _earlier_parts(sweep, mode)]
-        return centered(sum(products[1:], products[0]))
+        return sweep.centering(mode, sum(products[1:], products[0]))
 
     return apply
 

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from relstore._util.arrays import Array, centered
+from relstore._util.arrays import Array
 from relstore.network.network import with_ties
 from relstore.network.outline import Outline
 from relstore.similarity.solver import operations
+from relstore.similarity.solver.centering import Centering
 from relstore.similarity.solver.operations import RelationRows, Scales
 from relstore.similarity.solver.shards import ShardsFactory
 
@@ -36,6 +37,7 @@ class Solution:
 class Sweep:
     def __init__(self, network: Outline, streamed: str, shards: ShardsFactory, dtype: Any = None) -> None:
         self.network, self.streamed = network, streamed
+        self.centering = Centering(network)
         self.dtype = dtype or _precision(network)
         self.shards = shards(network, streamed, self.dtype)
         self.partners = [relation.other(streamed) for relation in network.touching(streamed)]
@@ -91,21 +93,27 @@ class Sweep:
         )
 
     def _bases(self, state: Array) -> list[Array]:
-        return [centered(state[self.held[mode]]) for mode in self.partners]
+        return [self.centering(mode, state[self.held[mode]]) for mode in self.partners]
 
     def _round(self, state: Array) -> tuple[dict[str, Array], dict[str, tuple[list[Array], list[Scales]]]]:
         *relayed, total = self.shards.sum(operations.relay, self._bases(state))
-        mean = (total / self.network.sizes[self.streamed]).astype(state.dtype)
+        if self.centering.by_part:
+            means = self.centering.part_means(self.streamed, self.stream(state)[0])
+        else:
+            means = (total / self.network.sizes[self.streamed]).astype(state.dtype)[None]
         vectors = {mode: state[rows] for mode, rows in self.held.items()}
         lengths = {}
         for mode in self.held:
             terms, scales = [], []
             for number, sums, scale in self._relayed[mode]:
-                relayed[number] -= sums[:, None].dot(mean[None])  # far faster than np.outer on thin arrays
+                if self.centering.by_part:
+                    relayed[number] -= sums[:, None] * means[self.network.components[mode]]
+                elif not self.centering.is_off:
+                    relayed[number] -= sums[:, None].dot(means)  # far faster than np.outer on thin arrays
                 terms.append(relayed[number])
                 scales.append(scale)
             for other, part in self.direct[mode]:
-                terms.append(part.matrix @ centered(vectors[other]))
+                terms.append(part.matrix @ self.centering(other, vectors[other]))
                 scales.append(part.scales)
             vectors[mode], term_lengths = operations.sum_of_terms(terms, scales)
             lengths[mode] = (term_lengths, scales)

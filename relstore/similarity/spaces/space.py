@@ -61,6 +61,8 @@ class Space(ABC):
     parts: Array | None = None
     # Rows whose dot products are the whole similarity, apart from the cap across parts. They may be shorter than 1.
     vectors: Array | None = None
+    # For answers: how far each entity is from the middle, which its similarities do not show.
+    extents: Array | None = None
     # The share of a similarity that comes from the two entities' own ties. The rest comes through their links.
     content_weight = 1.0
     # Whether a pair's similarity depends on other entities too, so that a sample cannot stand for the whole.
@@ -142,6 +144,10 @@ class Space(ABC):
     @abstractmethod
     def linear(self) -> Space:
         """This similarity, or a close stand-in on large tables, in a form whose `mix` takes linear time."""
+
+    def broad(self) -> Space:
+        """What groups and maps are made from: this similarity without direct overlap or a discount for few ties."""
+        return self
 
     def subset(self, rows: Array) -> Space:
         """Just these entities."""

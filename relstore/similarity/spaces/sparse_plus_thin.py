@@ -22,7 +22,7 @@ class SparsePlusThin(Space):
     def __init__(self, direct: Rows, thin: Vectors) -> None:
         self.direct, self.thin = direct, thin
         self.defined = direct.defined | thin.defined
-        self.parts = thin.parts
+        self.parts, self.extents = thin.parts, thin.extents
 
     @property
     def embedding(self) -> Array:
@@ -53,6 +53,9 @@ class SparsePlusThin(Space):
     def linear(self) -> Space:
         """Without the cap, which touches only the pairs across parts."""
         return self if self.parts is None else SparsePlusThin(self.direct, Vectors(self.thin.vectors))
+
+    def broad(self) -> Vectors:
+        return self.thin.broad()
 
     def subset(self, rows: Array) -> SparsePlusThin:
         return SparsePlusThin(self.direct.subset(rows), self.thin.subset(rows))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, row_dots, row_hashes
+from relstore._util.arrays import Array, row_dots, row_hashes, unit_rows
 from relstore.similarity.spaces.space import MATRIX_UP_TO, Factors, Profiles, Space, separate_parts
 
 # Beyond this, a matrix of all pairs is slower to cluster than the vectors without their cap.
 _CAPPED_MATRIX_UP_TO = MATRIX_UP_TO // 4
+_NEARLY_UNIT = 0.9999
 
 
 class Vectors(Space):
@@ -17,8 +18,8 @@ class Vectors(Space):
 
     vectors: Array
 
-    def __init__(self, vectors: Array, components: Array | None = None) -> None:
-        self.vectors, self.components = vectors, components
+    def __init__(self, vectors: Array, components: Array | None = None, extents: Array | None = None) -> None:
+        self.vectors, self.components, self.extents = vectors, components, extents
         self.defined = row_dots(vectors, vectors) > 0
         self.parts = None if components is None else separate_parts(components, self.defined)
 
@@ -52,6 +53,10 @@ class Vectors(Space):
             return self
         return self.as_matrix() if len(self) <= _CAPPED_MATRIX_UP_TO else Vectors(self.vectors)
 
+    def broad(self) -> Vectors:
+        short = row_dots(self.vectors, self.vectors)[self.defined] < _NEARLY_UNIT
+        return Vectors(unit_rows(self.vectors), self.components, self.extents) if short.any() else self
+
     def sampled(self, rows: Array) -> Space:
         narrow = self.vectors.shape[1] < len(rows) // 2
         return self.subset(rows).linear() if narrow else super().sampled(rows)
@@ -66,16 +71,20 @@ class Vectors(Space):
         return row_hashes(self.vectors) + np.uint64(0 if self.parts is None else self.parts)
 
     def subset(self, rows: Array) -> Vectors:
-        return Vectors(self.vectors[rows], None if self.parts is None else self.parts[rows])
+        parts, extents = (None if each is None else each[rows] for each in (self.parts, self.extents))
+        return Vectors(self.vectors[rows], parts, extents)
 
     def padded(self, size: int) -> Vectors:
         extra = (0, size - len(self))
-        components = None if self.components is None else np.pad(self.components, extra)
-        return Vectors(np.pad(self.vectors, (extra, (0, 0))), components)
+        components, extents = (
+            None if each is None else np.pad(each, extra) for each in (self.components, self.extents)
+        )
+        return Vectors(np.pad(self.vectors, (extra, (0, 0))), components, extents)
 
     def extended(self, new: Space) -> Vectors:
         assert isinstance(new, Vectors)
-        components = None
-        if self.components is not None and new.components is not None:
-            components = np.concatenate([self.components, new.components])
-        return Vectors(np.concatenate([self.vectors, new.vectors]), components)
+        components, extents = (
+            None if ours is None or theirs is None else np.concatenate([ours, theirs])
+            for ours, theirs in ((self.components, new.components), (self.extents, new.extents))
+        )
+        return Vectors(np.concatenate([self.vectors, new.vectors]), components, extents)
