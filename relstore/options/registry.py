@@ -10,10 +10,12 @@ MEASURES = {
 }
 
 METHODS = {
+    "density": "relstore.clusters.density:Density",
     "kmeans": "relstore.clusters.kmeans:KMeans",
     "kmedoids": "relstore.clusters.kmedoids:KMedoids",
     "average": "relstore.clusters.linkage:Average",
     "ward": "relstore.clusters.linkage:Ward",
     "concor": "relstore.clusters.concor:Concor",
     "blockmodel": "relstore.clusters.blockmodel:Blockmodel",
+    "leiden": "relstore.clusters.leiden:Leiden",
 }

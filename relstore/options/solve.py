@@ -159,7 +159,10 @@ class RunKeywords(TypedDict, total=False):
     ]
     clusters: Annotated[int | None, Option(Whole(1), "Number of groups. Default: from the data.", "K")]
     method: Annotated[
-        str | None, Option(Choice(METHODS), "How to group.", default="kmeans", on_dask=("kmeans",))
+        str | None,
+        Option(
+            Choice(METHODS), "How to group.", default="kmeans", chosen=True, on_dask=("density", "kmeans")
+        ),
     ]
     top: Annotated[int | None, Option(Whole(0), "Neighbours to keep for each entity.", "K", default=10)]
     seed: Annotated[int | None, Option(Whole(0), "Seed for starts and samples.", "N", default=0)]

@@ -49,6 +49,8 @@ def choose(ties: Network, options: Options) -> Options:
         ties = ties.without_zeros()
         chosen = {"weighting": "logtfidf", "rounds": 2, "parts": "apart", "overlap": _overlaps(ties)}
     chosen |= {"dimensions": _dimensions(ties), "evidence": _evidence(ties)}
+    if options.hybrid in (None, "smooth"):  # the other hybrids have no vectors
+        chosen["method"] = "density"
     open_ = {name: value for name, value in chosen.items() if name not in options.given}
     return options.replace(measure="generalized", **open_)
 
