@@ -10,81 +10,77 @@ from scipy import sparse
 from relstore._util.arrays import Array, reciprocal, row_lengths
 from relstore._util.memory import require_memory
 from relstore._util.progress import Progress
-from relstore._util.threads import in_threads, single_threaded_blas
 from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
 from relstore.options.solve import Options
 from relstore.similarity.measures.measure import Fit, Measure, Terms
-from relstore.similarity.solver.eigen import leading_eigenvectors
-from relstore.similarity.solver.shards import ShardsFactory, even_shards
+from relstore.similarity.measures.singular import NOISE, axes_by_part, other_side
+from relstore.similarity.solver.shards import ShardsFactory
 from relstore.similarity.spaces.vectors import Vectors
 
-_DEFAULT_DIMENSIONS = 100
+_DEFAULT_DIMENSIONS = 100  # the usual advice for text
+_BYTES_PER_CELL = 24.0  # of the vectors: the solver holds three of them in float64
+# A row that lies outside the kept dimensions leaves only the solver's error, which has no direction.
+_LEAST_SHARE_OF_ROW = 1e-6
 
 
 class Lsa(Measure):
+    """An entity's vector is its row times a basis, scaled to length 1."""
+
     def check(self, sizes: Sequence[int], options: Options) -> None:
         dimensions = options.dimensions or _DEFAULT_DIMENSIONS
         require_memory(
-            24.0 * min(dimensions, sum(sizes) - max(sizes)) * sum(sizes),
-            f"LSA in {dimensions:,} dimensions",
+            _BYTES_PER_CELL * min(dimensions, sum(sizes) - max(sizes)) * sum(sizes),
+            f"{options.measure.upper()} in {dimensions:,} dimensions",
             "Pass fewer --dimensions.",
         )
 
     def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        network, dimensions = with_ties(network), options.dimensions or _DEFAULT_DIMENSIONS
+        ties, dimensions = with_ties(network), options.dimensions or _DEFAULT_DIMENSIONS
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
-        decomposed = network.modes[:1] if len(network.relations) == 1 else network.modes
-        bases = {mode: _right_vectors(network.rows_of(mode), dimensions) for mode in decomposed}
-        vectors = {
-            mode: _embed(network.rows_of(mode), _basis(network, bases, mode)) for mode in network.modes
-        }
+        decomposed = ties.modes[:1] if len(ties.relations) == 1 else ties.modes
+        bases = {mode: self.decompose(ties.rows_of(mode), dimensions) for mode in decomposed}
+        vectors = {mode: embed(ties.rows_of(mode), self.basis(ties, bases, mode)) for mode in ties.modes}
         return Fit(vectors=vectors, bases=bases)
+
+    def decompose(self, matrix: sparse.csr_array, dimensions: int) -> Array:
+        """The basis for the rows of `matrix`: the leading axes, in whichever parts they lie."""
+        found = list(axes_by_part(matrix, dimensions))
+        squares = np.concatenate([axes.squares.ravel() for axes in found])
+        kept = np.argsort(-squares, kind="stable")[:dimensions]
+        kept = kept[squares[kept] >= NOISE * squares.max()]
+        starts = np.cumsum([0, *(axes.squares.size for axes in found)])
+        basis = np.zeros((matrix.shape[1], len(kept)))
+        for dimension, place in enumerate(kept):
+            batch = int(np.searchsorted(starts, place, side="right")) - 1
+            axes = found[batch]
+            part, axis = np.unravel_index(place - starts[batch], axes.squares.shape)
+            basis[axes.columns[part], dimension] = axes.vectors[part, :, axis]
+        return basis
+
+    def basis_for_columns(self, matrix: sparse.csr_array, basis_for_rows: Array) -> Array:
+        return other_side(matrix, basis_for_rows)
+
+    def basis(self, network: Outline, bases: dict[str, Array], mode: str) -> Array:
+        if mode in bases:
+            return bases[mode]
+        first = network.modes[0]
+        return self.basis_for_columns(with_ties(network).rows_of(first), bases[first])
 
     def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
         return Vectors(fit.vectors[mode])
 
     def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
-        return Vectors(_embed(network.side_by_side(mode, rows), _basis(network, fit.bases, mode)))
+        return Vectors(embed(network.side_by_side(mode, rows), self.basis(network, fit.bases, mode)))
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
-        row, basis = network.rows_of(mode)[[entity]], _basis(network, fit.bases, mode)
-        return Terms(
-            row.indices, basis[row.indices] * (row.data * reciprocal(row_lengths(row @ basis)))[:, None]
-        )
+        row, basis = network.rows_of(mode)[[entity]], self.basis(network, fit.bases, mode)
+        shares = row.data * reciprocal(row_lengths(row @ basis))
+        return Terms(row.indices, basis[row.indices] * shares[:, None])
 
 
-def _basis(network: Outline, bases: dict[str, Array], mode: str) -> Array:
-    if mode in bases:
-        return bases[mode]
-    return _other_side(with_ties(network).rows_of(network.modes[0]), bases[network.modes[0]])
-
-
-def _other_side(matrix: sparse.sparray, vectors: Array) -> Array:
-    """The left singular vectors that go with these right ones."""
-    scaled = matrix @ vectors
-    scaled *= reciprocal(row_lengths(scaled.T))
-    return scaled
-
-
-def _embed(matrix: sparse.csr_array, basis: Array) -> Array:
-    vectors = matrix @ basis
-    # A row that lies outside the kept dimensions leaves only the solver's error, which has no direction.
-    vectors *= reciprocal(row_lengths(vectors), 1e-6 * np.sqrt(matrix.power(2).sum(axis=1)))[:, None]
+def embed(matrix: sparse.csr_array, basis: Array) -> Array:
+    vectors, floor = matrix @ basis, _LEAST_SHARE_OF_ROW * np.sqrt(matrix.power(2).sum(axis=1))
+    vectors *= reciprocal(row_lengths(vectors), floor)[:, None]
     return vectors.astype(np.float32)
-
-
-def _right_vectors(matrix: sparse.csr_array, dimensions: int) -> Array:
-    if matrix.shape[0] < matrix.shape[1]:
-        return _other_side(matrix.T, _right_vectors(matrix.T.tocsr(), dimensions))
-    pieces = [matrix[rows] for rows in even_shards(np.diff(matrix.indptr))]
-
-    def gram(vectors: Array) -> Array:
-        return np.sum(list(in_threads(lambda piece: piece.T @ (piece @ vectors), pieces)), axis=0)
-
-    with single_threaded_blas():
-        values, vectors = leading_eigenvectors(
-            gram, matrix.shape[1], min(dimensions, matrix.shape[1]), tolerance=1e-8
-        )
-    return np.ascontiguousarray(vectors[:, values >= 1e-12 * values[0]])
