@@ -117,11 +117,21 @@ class Store:
             self.path, run, lambda old: old.assess(draws=draws, mode=mode, seed=seed, progress=progress)
         )
 
-    def evaluate(self, labels: str, runs: Sequence[str] = (), mode: str | None = None) -> pl.DataFrame:
-        """Runs side by side, scored against `TABLE.COLUMN`. By default, all the runs."""
-        from relstore.api.stored_runs import evaluate
+    def evaluate(
+        self,
+        labels: Any = None,
+        runs: Sequence[str] = (),
+        mode: str | None = None,
+        *,
+        progress: Progress = silent,
+    ) -> pl.DataFrame:
+        """Runs side by side, by default all of them, with the scores of `Result.evaluate`.
 
-        return evaluate(self.path, labels, [runs] if isinstance(runs, str) else runs, mode)
+        `labels` is `TABLE.COLUMN`, or a frame of ids and labels. Without any, each run predicts hidden ties.
+        """
+        from relstore.api.evaluating import evaluate
+
+        return evaluate(self.path, labels, [runs] if isinstance(runs, str) else runs, mode, progress)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
         """The rows of a query. It cannot change the store."""

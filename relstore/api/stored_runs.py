@@ -10,17 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from relstore._util.progress import Progress
 from relstore.api.solving import Request, solve_inputs
 from relstore.distributed.request import refuse
-from relstore.errors import InputError, OptionError, StoreError
+from relstore.errors import OptionError, StoreError
 from relstore.network.build import Inputs, build_inputs
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.run import check_sizes
-from relstore.storage import catalog, queries, saving, schema, table_reading
+from relstore.storage import catalog, saving, schema, table_reading
 from relstore.storage.connection import Connection, refuse_own_connection, scalar
 from relstore.storage.finding import find_in_store
 from relstore.storage.loading import load
@@ -166,35 +164,3 @@ def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> 
             )
         saving.save_clusters(connection, result, before[0])
     return result
-
-
-def evaluate(path: Path, labels: str, runs: Sequence[str], mode: str | None) -> pl.DataFrame:
-    with schema.reading(path) as connection:
-        truth, own_mode = queries.label_column(connection, labels)
-        names = [catalog.run_named(connection, run) for run in runs] or catalog.run_names(connection)
-        names = names or [catalog.run_named(connection, None)]  # which explains that there are none
-    rows, failures = [], []
-    for name in names:
-        with schema.reading(path) as connection:
-            result = load(connection, path, name)
-        try:
-            scores = result.evaluate(
-                truth, mode or (own_mode if own_mode != "object" or own_mode in result.modes else None)
-            )
-        except (InputError, OptionError) as error:
-            if runs:
-                raise
-            failures.append(error)  # when no run is named, those on other data are not meant
-            continue
-        options = result.options
-        described = {
-            "run": name,
-            "measure": options.measure,
-            "rounds": options.rounds,
-            "hybrid": options.hybrid,
-        }
-        schema_ = {"run": pl.String, "measure": pl.String, "rounds": pl.Int32, "hybrid": pl.String}
-        rows.append(pl.DataFrame([described], schema=schema_).hstack(scores))
-    if not rows:
-        raise failures[0]
-    return pl.concat(rows)

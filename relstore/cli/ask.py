@@ -17,7 +17,7 @@ from relstore.cli.shared import (
     run_option,
     store_option,
 )
-from relstore.cli.terminal import note
+from relstore.cli.terminal import ProgressLine, clear_progress, note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -139,7 +139,7 @@ def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: 
 
 
 @click.command()
-@click.argument("labels", metavar="TABLE.COLUMN")
+@click.argument("labels", metavar="[TABLE.COLUMN]", required=False)
 @click.option(
     "--run",
     "runs",
@@ -148,19 +148,25 @@ def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: 
     shell_complete=completing("run"),
     help="Repeatable. Default: all.",
 )
-@click.option("--mode", metavar="MODE", help="Default: the mode that the attributes describe.")
+@click.option("--mode", metavar="MODE", help="Default: the mode that the labels describe, or all.")
 @format_option
 @store_option
 @quiet_option
-def evaluate(labels: str, runs: tuple[str, ...], mode: str | None, style: str, db: str | None) -> None:
-    """Score runs side by side against known labels.
+def evaluate(labels: str | None, runs: tuple[str, ...], mode: str | None, style: str, db: str | None) -> None:
+    """Score runs side by side against known labels, or by how well they predict hidden ties.
+
+    Without labels, each run's table is solved again without a fifth of its ties. Higher recall and lower
+    value_error are better, and each has a baseline beside it.
 
     \b
     Example:
+      relstore evaluate
       relstore ingest senators.csv --attributes --id senator
       relstore evaluate senators.party
     """
-    _print(relstore.open(db).evaluate(labels, runs, mode), style)
+    scores = relstore.open(db).evaluate(labels, runs, mode, progress=ProgressLine())
+    clear_progress()
+    _print(scores, style)
 
 
 @click.command()

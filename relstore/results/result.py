@@ -224,9 +224,18 @@ class Result:
         modes = self.modes if mode is None else (self.mode_name(mode),)
         return replace(self, run=self.run.regrouped(modes, asked.method, asked.clusters, asked.seed))
 
-    def evaluate(self, labels: pl.DataFrame, mode: str | None = None) -> pl.DataFrame:
-        """One row of scores against known labels: a frame of ids and labels, in that order."""
-        return evaluation.evaluate(self.ids_of(mode), self.run, self.mode_name(mode), labels)
+    def evaluate(
+        self, labels: Any = None, mode: str | None = None, *, progress: Progress = silent
+    ) -> pl.DataFrame:
+        """Scores against `labels`, a frame of ids and labels in that order, or else against hidden ties.
+
+        Without labels, the table is solved again without a fifth of its ties, and the neighbours of `mode`, or
+        of each mode, predict them: relation, mode, hidden, recall, popularity_recall, value_error, mean_value_error.
+        """
+        if labels is None:
+            modes = self.modes if mode is None else [self.mode_name(mode)]
+            return evaluation.against_hidden_ties(self.run, modes, progress)
+        return evaluation.against_labels(self.ids_of(mode), self.run, self.mode_name(mode), labels)
 
     def summary(self) -> list[str]:
         return summary.summarize(self)
