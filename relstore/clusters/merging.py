@@ -8,44 +8,55 @@ from __future__ import annotations
 
 import numpy as np
 
-from relstore._util.arrays import Array, chunks, row_dots
+from relstore._util.arrays import Array, chunks, row_dots, row_hashes
 from relstore._util.threads import in_threads
 
-_BATCH_CELLS = 1 << 17
+_BATCH_CELLS = 1 << 17  # of scores: they stay in a core's cache
+_LEAST_BATCH_ROWS = 64  # fewer would spend their time reading the means
+_JOB_CELLS = 1 << 24  # a fraction of a second, so that Ctrl-C never waits long for a thread
+_DECIMALS = 7  # vectors that agree this far are copies
 
 
 def merge_means(left: Array, right: Array | None, *, ward: bool) -> Array:
-    """SciPy's linkage matrix for the similarity left @ rightᵀ, where no `right` means unit vectors."""
-    total = len(left)
-    width = left.shape[1]
+    """SciPy's linkage matrix for the similarity left @ rightᵀ.
+
+    Without `right`, the rows of `left` are points. For average linkage they must then be 1 long.
+    """
+    total, width = left.shape
     if right is None:
         distinct, nodes, sizes, merges = _merge_copies(left)
         means = left[distinct]
     else:
         means, nodes, sizes, merges = np.hstack([left, right]), np.arange(total), np.ones(total), []
-    made = total + sum(map(len, merges))
+    next_node = total + sum(map(len, merges))
     nearest, heights, stale = np.zeros(len(nodes), np.int64), np.zeros(len(nodes)), np.arange(len(nodes))
     while len(nodes) > 1:
         nearest[stale], heights[stale] = _nearest(means[:, :width], means[:, -width:], sizes, stale, ward)
-        everyone = np.arange(len(nodes))
-        first = np.flatnonzero((nearest[nearest] == everyone) & (everyone < nearest))
-        if not len(first):
-            first = heights.argmin(axis=0, keepdims=True)  # ties can leave a ring without a mutual pair
-        second = nearest[first]
+        first, second = _mutual_pairs(nearest, heights)
         joined = sizes[first] + sizes[second]
         merges.append(np.column_stack([nodes[first], nodes[second], heights[first], joined]))
-        means[first] = (means[first] * sizes[first, None] + means[second] * sizes[second, None]) / joined[
-            :, None
-        ]
-        sizes[first], nodes[first] = joined, made + np.arange(len(first))
-        made += len(first)
+
+        # The merged cluster takes the place of the first, and the second is dropped.
+        sums = means[first] * sizes[first, None] + means[second] * sizes[second, None]
+        means[first], sizes[first] = sums / joined[:, None], joined
+        nodes[first] = next_node + np.arange(len(first))
+        next_node += len(first)
         changed, kept = np.zeros(len(nodes), np.bool_), np.ones(len(nodes), np.bool_)
         changed[first] = changed[second] = True
         kept[second] = False
         stale = np.flatnonzero((changed | changed[nearest])[kept])
-        nearest = (np.cumsum(kept) - 1)[nearest[kept]]
+        new_places = np.cumsum(kept) - 1
+        nearest = new_places[nearest[kept]]
         means, sizes, nodes, heights = means[kept], sizes[kept], nodes[kept], heights[kept]
     return _by_height(np.concatenate(merges))
+
+
+def _mutual_pairs(nearest: Array, heights: Array) -> tuple[Array, Array]:
+    everyone = np.arange(len(nearest))
+    first = np.flatnonzero((nearest[nearest] == everyone) & (everyone < nearest))
+    if not len(first):  # ties can leave a ring without a mutual pair
+        first = heights.argmin(axis=0, keepdims=True)
+    return first, nearest[first]
 
 
 def _merge_copies(vectors: Array) -> tuple[Array, Array, Array, list[Array]]:
@@ -54,8 +65,9 @@ def _merge_copies(vectors: Array) -> tuple[Array, Array, Array, list[Array]]:
     Returns one entity for each distinct vector, its node and size, and the merges.
     """
     total = len(vectors)
-    order = np.lexsort(np.round(vectors, 7).T)
-    rounded = np.round(vectors[order], 7)
+    rounded = np.round(vectors, _DECIMALS)
+    order = np.argsort(row_hashes(10 * rounded), kind="stable")  # hashes see six decimals
+    rounded = rounded[order]
     copy = np.concatenate([[False], (rounded[1:] == rounded[:-1]).all(axis=1)])
     firsts, copies = np.flatnonzero(~copy), np.flatnonzero(copy)
     grown = np.where(copy, total + np.cumsum(copy) - 1, order)  # the node that ends with each sorted entity
@@ -66,12 +78,13 @@ def _merge_copies(vectors: Array) -> tuple[Array, Array, Array, list[Array]]:
 
 
 def _nearest(left: Array, right: Array, sizes: Array, queries: Array, ward: bool) -> tuple[Array, Array]:
+    """For each of the clusters `queries`, its nearest other one, and the height at which they would merge."""
     if ward:
         # One product then gives minus the squared distance between means.
         squares, ones = row_dots(left, left)[:, None], np.ones((len(left), 1))
         left, right = np.hstack([2 * left, -squares, -ones]), np.hstack([right, ones, squares])
     columns, inverse_sizes = np.ascontiguousarray(right.T), 1 / sizes
-    rows_at_once = max(_BATCH_CELLS // len(sizes), min(left.shape[1], 64))
+    rows_at_once = max(_BATCH_CELLS // len(sizes), min(left.shape[1], _LEAST_BATCH_ROWS))
 
     def find(span: slice) -> Array:
         found = np.empty((2, span.stop - span.start))
@@ -86,11 +99,10 @@ def _nearest(left: Array, right: Array, sizes: Array, queries: Array, ward: bool
             found[:, part] = best, scores[np.arange(len(rows)), best]
         return found
 
-    span = max(-(-len(queries) // 8), 4 * rows_at_once)
-    nearest, scores = np.hstack([np.empty((2, 0)), *in_threads(find, chunks(len(queries), span))])
-    return nearest.astype(np.int64), np.sqrt(np.maximum(-2 * scores, 0)) if ward else np.maximum(
-        1 - scores, 0
-    )
+    jobs = chunks(len(queries), max(_JOB_CELLS // len(sizes), rows_at_once))
+    nearest, scores = np.hstack([np.empty((2, 0)), *in_threads(find, jobs)])
+    heights = np.sqrt(np.maximum(-2 * scores, 0)) if ward else np.maximum(1 - scores, 0)
+    return nearest.astype(np.int64), heights
 
 
 def _by_height(merges: Array) -> Array:
