@@ -34,7 +34,7 @@ def assessed(run: Run, mode: str, draws: int | None, seed: int, progress: Progre
         raise InputError(
             f"No entity of mode {mode!r} can be compared with another, so there is nothing to assess."
         )
-    evidence = run.evidence(mode)
+    evidence = [each for each in run.evidence() if each.relation.touches(mode)]
     ties = sum(each.matrix.nnz for each in evidence if each.matrix is not None)
     draws = draws or int(np.clip(_BUDGET // ties, FEWEST_DRAWS, USUAL_DRAWS))
     first, *streams = np.random.default_rng(seed).spawn(draws + 1)

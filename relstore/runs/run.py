@@ -140,22 +140,23 @@ class Run:
         positions[: len(known)] = known
         return np.where(defined, positions, np.nan)
 
-    def evidence(self, mode: str) -> list[Evidence]:
-        """The relations and links that a mode's groups rest on."""
+    def evidence(self) -> list[Evidence]:
+        """The relations and links that the groups rest on."""
         unknown, is_links = self.options.absent == "unknown", self.outline.one_mode
         found = [
             Evidence(ties, self.sides(ties), unknown, is_links, directed=len(self.modes) > 1)
             for ties in self.summed_ties
-            if ties.touches(mode)
         ]
-        if self.links and self.is_linked(mode) and self.links.matrix.nnz:
+        if self.links and self.links.matrix.nnz:
+            mode = self.links.mode
             links = Relation("links", mode, f"linked {mode}", self.links.matrix)
             found.append(Evidence(links, (mode, mode), is_links=True, directed=self.links.directed))
         return found
 
     def description(self, mode: str) -> Description:
         if mode not in self.known_descriptions:
-            self.known_descriptions[mode] = describe(self.evidence(mode), mode, self.clusterings[mode].labels)
+            labels = {each: clustering.labels for each, clustering in self.clusterings.items()}
+            self.known_descriptions.update(describe(self.evidence(), labels) | self.known_descriptions)
         return self.known_descriptions[mode]
 
     def likeness(self, mode: str) -> Array:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from relstore._util.arrays import Array
+from relstore._util.threads import in_threads
 from relstore.trust.evidence import Evidence, Tally
-from relstore.trust.noise import like_noise
+from relstore.trust.noise import beats_chance
 from relstore.trust.traits import Trait, traits_of
 
 
@@ -17,8 +19,22 @@ class Description:
     like_noise: bool | None  # None where it was not checked
 
 
-def describe(evidence: Sequence[Evidence], mode: str, labels: Array) -> Description:
-    if not evidence or labels.max(initial=0) < 1:
-        return Description([], None)
-    tallies = [Tally(each, mode, labels) for each in evidence]
-    return Description(traits_of(tallies), like_noise(tallies))
+def describe(evidence: Sequence[Evidence], labels: Mapping[str, Array]) -> dict[str, Description]:
+    """A description of each mode in `labels`."""
+    sides = [
+        (each, mode, labels[mode])
+        for each in evidence
+        for mode in labels
+        if each.relation.touches(mode) and labels[mode].max(initial=0) > 0
+    ]
+    tallies = list(in_threads(lambda side: Tally(*side), sides))
+
+    @cache
+    def is_real(relation: Evidence) -> bool:
+        return beats_chance(relation, [tally for tally in tallies if tally.evidence is relation])
+
+    described = dict.fromkeys(labels, Description([], None))
+    for mode in labels:
+        if own := [tally for tally in tallies if tally.mode == mode]:
+            described[mode] = Description(traits_of(own), not any(is_real(tally.evidence) for tally in own))
+    return described

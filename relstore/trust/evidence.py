@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, membership, reciprocal, with_values
+from relstore._util.arrays import Array, membership, reciprocal
 from relstore.network.relation import Relation, SummedTies
 
 # In a table that is more than half full, having a tie says less than its value does.
@@ -61,13 +61,25 @@ class Evidence:
         if self.absent_is_unknown:
             return Kind.ANSWERS
         height, width = self.relation.shape
-        everyone = sparse.csr_array(np.ones((1, height), np.float32))
-        ties = self.relation.group_counts(self.modes[0], everyone).sum(dtype=np.float64)
+        ties = self.ties(self.modes[0]).sum()
         if lowest < 0 < highest:
-            positive = self.relation.group_counts(self.modes[0], everyone, np.zeros(width))
-            if _SIGNED <= positive.sum(dtype=np.float64) / ties <= 1 - _SIGNED:
+            positive = self._counts(self.modes[1], above=np.zeros(width)).sum()
+            if _SIGNED <= positive / ties <= 1 - _SIGNED:
                 return Kind.ANSWERS
         return Kind.AMOUNTS if ties > _FULL * height * width else Kind.TIES
+
+    def ties(self, mode: str) -> Array:
+        """Each entity's number of ties."""
+        if self.matrix is None:
+            return self._counts(mode)
+        if mode == self.modes[0]:
+            return np.diff(self.matrix.indptr).astype(np.float64)
+        return np.bincount(self.matrix.indices, minlength=self.size(mode)).astype(np.float64)
+
+    def _counts(self, mode: str, above: Array | None = None) -> Array:
+        other = self.relation.other(mode)
+        everyone = sparse.csr_array(np.ones((1, self.size(other))))
+        return self.relation.group_counts(other, everyone, above).toarray()[0]
 
 
 class Tally:
@@ -78,35 +90,30 @@ class Tally:
         self.evidence, self.mode = evidence, mode
         self.labels = np.minimum(labels[: evidence.size(mode)], MOST_CLUSTERS)
         groups = min(int(labels.max(initial=0)), MOST_CLUSTERS) + 1
-        self._members = membership(self.labels, groups).T.tocsr()
-        self.sizes = np.diff(self._members.indptr)
+        self.members = membership(self.labels, groups).T.tocsr()
+        self.sizes = np.diff(self.members.indptr)
+        self.counts = evidence.relation.group_counts(mode, self.members)  # members with a tie, or an answer
+        self.all_counts = column_totals(self.counts)
+
+    def sums(self, columns: Array) -> Array:
+        """Of the values in a few columns."""
+        matrix = self.evidence.matrix
+        if matrix is None or self.evidence.kind is not Kind.TIES:
+            return self._sums[:, columns].toarray()
+        # Most of a large table of ties lies in other columns.
+        rows = matrix if self.mode == self.evidence.modes[0] else matrix.T
+        return (rows[:, columns].T @ self.members.T).toarray().T
 
     @cached_property
-    def counts(self) -> sparse.csr_array:
-        """Members with a tie, or an answer."""
-        return self.evidence.relation.group_counts(self.mode, self._members)
-
-    @cached_property
-    def all_counts(self) -> Array:
-        return column_totals(self.counts)
-
-    @cached_property
-    def sums(self) -> sparse.csr_array:
-        lowest, highest = self.evidence.extremes
-        if lowest == highest:
-            return with_values(self.counts, self.counts.data * np.float64(lowest))
-        return self.evidence.relation.group_sums(self.mode, self._members)
-
-    @cached_property
-    def all_sums(self) -> Array:
-        return column_totals(self.sums)
+    def _sums(self) -> sparse.csr_array:
+        return self.evidence.relation.group_sums(self.mode, self.members)
 
     @cached_property
     def highs(self) -> sparse.csr_array:
         """Members whose value is above that column's mean: the yeas of a vote, however it is coded."""
-        means = self.all_sums * reciprocal(self.all_counts)
+        means = column_totals(self._sums) * reciprocal(self.all_counts)
         above = means + 1e-9 * np.abs(means)  # so that rounding cannot lift equal values above their mean
-        return self.evidence.relation.group_counts(self.mode, self._members, above)
+        return self.evidence.relation.group_counts(self.mode, self.members, above)
 
     @cached_property
     def all_highs(self) -> Array:

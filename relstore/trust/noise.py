@@ -7,38 +7,58 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, reciprocal, with_values
-from relstore.trust.evidence import Kind, Tally
+from relstore._util.arrays import Array, dense, reciprocal, with_values
+from relstore.trust.evidence import Evidence, Kind, Tally
+from relstore.trust.expectation import Expectation
 from relstore.trust.nulls import damped
 from relstore.trust.significance import ChanceTest
 
-# Up to this many ties the draws take a fraction of a second. Beyond it, random tables differ so little from
-# each other that a formula can stand for them.
-_DRAWN_UP_TO = 10_000
-_DRAWS = 30
-_DEVIATIONS = 3  # about one random table in a hundred is this many standard deviations above the others
-_PLAINLY_REAL = 2.0  # no small random table comes near this multiple of the formula
+# Random tables scatter around the formula by less than this over the root of their number of ties.
+_SCATTER = 20
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 30
+_BUDGET = 2_000_000  # draws × ties: about a second
+_RISK = 0.0005  # of passing noise at any one draw, which makes 1% to 2% over all of them
 
 
-def like_noise(tallies: Sequence[Tally]) -> bool:
-    """Whether no relation shows more than chance."""
-    return not any(_beats_chance(tally) for tally in tallies)
+def beats_chance(evidence: Evidence, tallies: Sequence[Tally]) -> bool:
+    """A pattern belongs to the table, so the clusters of either side may show it. The larger side goes first,
+    because its tally is the smaller."""
+    by_size = sorted(tallies, key=lambda tally: -len(tally.labels))
+    return any(map(_beats_formula, by_size)) or _beats_draws(evidence)
 
 
-def _beats_chance(tally: Tally) -> bool:
-    ratio = contrast_ratio(tally)
-    if tally.evidence.matrix is None or tally.all_counts.sum() > _DRAWN_UP_TO:
-        return ratio > 1
-    if ratio > _PLAINLY_REAL and tally.evidence.kind is not Kind.AMOUNTS:
-        return True
+def _beats_formula(tally: Tally) -> bool:
+    """From the sums that the traits need anyway. Most real tables pass here."""
+    evidence = tally.evidence
+    if evidence.kind is not Kind.TIES and tally.mode != evidence.modes[0]:
+        return False  # clusters of questions differ in how many say yes, and chance keeps that
+    if evidence.kind is Kind.AMOUNTS and _affordable_draws(evidence):
+        return False  # the formula would take the rows' different totals for a pattern
+    return bool(contrast_ratio(tally) > 1 + _SCATTER / np.sqrt(max(tally.all_counts.sum(), 1)))
+
+
+def _beats_draws(evidence: Evidence) -> bool:
+    """By the test that `assess` makes, with only as many random tables as it takes to decide."""
+    from scipy.special import stdtrit
+
+    if not (draws := _affordable_draws(evidence)):
+        return False
     random = np.random.default_rng(0)
-    test = ChanceTest([tally.evidence], random)
-    drawn = []
-    for _ in range(_DRAWS):
+    test, drawn = ChanceTest([evidence], random), []
+    for count in range(1, draws + 1):
         drawn.append(test.draw(random))
         if test.reached_by(drawn[-1]).all():
             return False
-    return bool(test.observed[0] > np.mean(drawn) + _DEVIATIONS * np.std(drawn, ddof=1))
+        if count >= _FEWEST_DRAWS:
+            spread = np.std(drawn, ddof=1) * np.sqrt(1 + 1 / count)
+            if test.observed[0] > np.mean(drawn) + stdtrit(count - 1, 1 - _RISK) * spread:
+                return True
+    return False
+
+
+def _affordable_draws(evidence: Evidence) -> int:
+    draws = 0 if evidence.matrix is None else min(_BUDGET // max(evidence.matrix.nnz, 1), _MOST_DRAWS)
+    return draws if draws >= _FEWEST_DRAWS else 0
 
 
 def contrast_ratio(tally: Tally) -> float:
@@ -52,15 +72,17 @@ def contrast_ratio(tally: Tally) -> float:
 
 def _of_ties(tally: Tally) -> tuple[Array, float]:
     """The products of the clusters' residuals, scaled as in `nulls`, and the edge of the noise."""
+    by_row = tally.evidence.ties(tally.mode) * (tally.labels >= 0)
     by_column = tally.all_counts.astype(np.float64)
-    total, entities = float(by_column.sum()), int(tally.sizes.sum())
-    by_cluster = tally.counts @ np.ones(len(by_column))
-    weights = 1 / damped(by_column)
+    total, entities = float(by_column.sum()), int(np.count_nonzero(by_row))
+    weights, expectation = 1 / damped(by_column), Expectation(by_row, by_column)
+    # The residuals are `counts - expected @ columns.T`, which would be dense, so the product is multiplied out.
+    expected, columns = dense(tally.members @ expectation.rows) @ expectation.core, expectation.columns
+    overlap = _products(tally.counts, weights, columns) @ expected.T
+    products = _products(tally.counts, weights, tally.counts.T) - overlap - overlap.T
+    products += expected @ _products(columns.T.tocsr(), weights, columns) @ expected.T
     shares = by_column / total
-    overlap = np.outer(tally.counts @ (weights * shares), by_cluster)
-    products = _gram(tally.counts, weights) - overlap - overlap.T
-    products += np.outer(by_cluster, by_cluster) * (weights @ shares**2)
-    lengths = np.sqrt(by_cluster + tally.sizes * total / entities + 1e-12)
+    lengths = np.sqrt(np.maximum(tally.members @ damped(by_row), 1))
     # A cell's variance is about its expected value. Rows are taken to be equally full, which damping halves.
     per_row = float(weights @ shares) / 2
     per_column = float(shares @ (weights * by_column)) * entities / (2 * total)
@@ -80,7 +102,7 @@ def _of_answers(tally: Tally) -> tuple[Array, float]:
     by_cluster = tally.counts @ (weights > 0).astype(np.float64)
     per_row = float(by_cluster @ (by_cluster / lengths**2) / total)
     per_column = float(answered @ answered / total)
-    return _gram(residuals, weights) / np.outer(lengths, lengths), _edge(per_row, per_column)
+    return _products(residuals, weights, residuals.T) / np.outer(lengths, lengths), _edge(per_row, per_column)
 
 
 def _edge(per_row: float, per_column: float) -> float:
@@ -88,5 +110,5 @@ def _edge(per_row: float, per_column: float) -> float:
     return float(np.sqrt(per_row) + np.sqrt(per_column)) ** 2
 
 
-def _gram(rows: sparse.csr_array, weights: Array) -> Array:
-    return (with_values(rows, rows.data * weights[rows.indices]) @ rows.T).toarray()
+def _products(left: sparse.csr_array, weights: Array, right: sparse.sparray) -> Array:
+    return (with_values(left, left.data * weights[left.indices]) @ right).toarray()

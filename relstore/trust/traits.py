@@ -6,6 +6,7 @@ Traits are ranked by how many members have them, never by how much, so no one me
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -31,43 +32,58 @@ class Trait(NamedTuple):
 
 
 def traits_of(tallies: Sequence[Tally]) -> list[Trait]:
-    """The best few of each cluster, over all relations."""
-    found = []
-    for cluster in range(min(len(tallies[0].sizes), MOST_CLUSTERS)):
-        candidates = [candidate for tally in tallies for candidate in _candidates(tally, cluster)]
-        candidates.sort(key=lambda candidate: -candidate[0])
-        found += [trait._replace(rank=rank) for rank, (_, trait) in enumerate(candidates[:TRAITS_KEPT], 1)]
-    return found
+    """The best few of each cluster, over all of a mode's relations."""
+    candidates = [candidate for tally in tallies for candidate in _candidates(tally)]
+    candidates.sort(key=lambda candidate: (candidate[1].cluster, -candidate[0]))
+    return [
+        trait._replace(rank=rank)
+        for _, own in groupby(candidates, lambda candidate: candidate[1].cluster)
+        for rank, (_, trait) in enumerate(islice(own, TRAITS_KEPT), 1)
+    ]
 
 
-def _candidates(tally: Tally, cluster: int) -> Iterator[tuple[float, Trait]]:
+def _candidates(tally: Tally) -> Iterator[tuple[float, Trait]]:
+    """The best traits in one relation, each with its score."""
+    evidence, entities = tally.evidence, int(tally.sizes.sum())
+    best = [
+        (cluster, *found)
+        for cluster, size in enumerate(tally.sizes[:MOST_CLUSTERS])
+        if 0 < size < entities
+        for found in _best_columns(tally, cluster)
+    ]
+    if not best:
+        return
+    clusters, columns, scores, inside = map(np.array, zip(*best, strict=True))
+    distinct, places = np.unique(columns, return_inverse=True)
+    sums = tally.sums(distinct)
+    # Each of these has a row for the cluster and a row for everyone else.
+    sizes = np.array([tally.sizes[clusters], entities - tally.sizes[clusters]])
+    counts = np.array([inside, tally.all_counts[columns] - inside])
+    totals = np.array([sums[clusters, places], sums.sum(axis=0)[places] - sums[clusters, places]])
+    means = totals * reciprocal(counts if evidence.absent_is_unknown else sizes)
+    figures = np.vstack([counts / sizes, means]).T.tolist()
+    basis, trait_mode = "share" if evidence.kind is Kind.TIES else "mean", evidence.trait_mode(tally.mode)
+    for score, cluster, column, row in zip(scores, clusters.tolist(), columns.tolist(), figures, strict=True):
+        yield score, Trait._make([cluster, 0, trait_mode, column, *row, basis])
+
+
+def _best_columns(tally: Tally, cluster: int) -> Iterator[tuple[int, float, float]]:
+    """A cluster's most telling columns, each with its score and the number of members that have it."""
     size = int(tally.sizes[cluster])
     others = int(tally.sizes.sum()) - size
-    if not size or not others:
-        return
     columns, inside = _common_columns(tally.counts, cluster, size)
     outside = tally.all_counts[columns] - inside
-    by_share = tally.evidence.kind is Kind.TIES
-    if by_share:
+    if tally.evidence.kind is Kind.TIES:
         scores = _difference(inside / size, outside / others)
     else:
-        highs = _cells(tally.highs, cluster, columns)
+        highs = tally.highs[[cluster]].toarray()[0, columns].astype(np.float64)
         other_highs = tally.all_highs[columns] - highs
-        gap = np.abs(_difference(highs * reciprocal(inside), other_highs * reciprocal(outside)))
+        gap = np.abs(_difference(highs / inside, other_highs / np.maximum(outside, 1)))
         scores = gap * np.sqrt(inside / size * outside / others)  # what few answered says little
-    best = np.argsort(-scores.round(9), kind="stable")[:TRAITS_KEPT]
-    best = best[scores[best] > 1e-9]
-    columns, inside, outside = columns[best], inside[best], outside[best]
-    sums = _cells(tally.sums, cluster, columns)
-    unknown = tally.evidence.absent_is_unknown
-    means = sums / (inside if unknown else size)
-    other_means = (tally.all_sums[columns] - sums) * (reciprocal(outside) if unknown else 1 / others)
-    figures = np.column_stack([inside / size, outside / others, means, other_means]).tolist()
-    basis, trait_mode = "share" if by_share else "mean", tally.evidence.trait_mode(tally.mode)
-    for score, column, (share_in, share_out, mean_in, mean_out) in zip(
-        scores[best], columns.tolist(), figures, strict=True
-    ):
-        yield score, Trait(cluster, 0, trait_mode, column, share_in, share_out, mean_in, mean_out, basis)
+    scores = scores.round(9)  # so that the first of equal columns wins, on any machine
+    best = np.argsort(-scores, kind="stable")[:TRAITS_KEPT]
+    best = best[scores[best] > 0]
+    return zip(columns[best], scores[best], inside[best], strict=True)
 
 
 def _common_columns(counts: sparse.csr_array, cluster: int, size: int) -> tuple[Array, Array]:
@@ -80,13 +96,6 @@ def _common_columns(counts: sparse.csr_array, cluster: int, size: int) -> tuple[
     enough = np.flatnonzero(members >= max(least, min(size, 2)))
     enough = enough[np.argsort(counts.indices[row][enough])]
     return counts.indices[row][enough], members[enough].astype(np.float64)
-
-
-def _cells(matrix: sparse.csr_array, row: int, columns: Array) -> Array:
-    values = np.zeros(matrix.shape[1])
-    cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    values[matrix.indices[cells]] = matrix.data[cells]
-    return values[columns]
 
 
 def _difference(share: Array, other: Array) -> Array:
