@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 USUAL = (
+    "groups",
     "dense",
     "analyst",
     "scale",

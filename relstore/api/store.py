@@ -90,7 +90,7 @@ class Store:
         run: str | None = None,
         *,
         clusters: int | None = None,
-        method: str = "kmeans",
+        method: str | None = None,
         mode: str | None = None,
         seed: int | None = None,
     ) -> Result:

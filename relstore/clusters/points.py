@@ -24,8 +24,8 @@ def points_of(space: Space, known: int) -> Points:
 
     def points(rows: Array) -> Array:
         directions = unit_rows(vectors[rows].astype(np.float32, copy=False))
-        if (extents := getattr(space, "extents", None)) is not None:
-            directions *= extents[rows, None]
+        if space.extents is not None:
+            directions *= space.extents[rows, None]
         return directions
 
     return points

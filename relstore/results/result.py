@@ -107,10 +107,12 @@ class Result:
         return pl.DataFrame([self.ids(mode), frames.cluster_column(numbers)])
 
     def entities(self, mode: str | None = None) -> pl.DataFrame:
-        """id, ties, component, position, x, y, reason, stability, position_low, position_high."""
+        """id, ties, component, position, x, y, reason, silhouette, stability, position_low, position_high."""
         mode = self.mode_name(mode)
         frame = frames.entity_frame(self.run, mode).insert_column(0, self.ids(mode))
-        return frame.with_columns(trust_frames.entity_columns(self.run, mode))
+        return frame.with_columns(
+            frames.silhouette_column(self.run, mode), *trust_frames.entity_columns(self.run, mode)
+        )
 
     def embeddings(self, mode: str | None = None) -> pl.DataFrame:
         """id, vector."""
@@ -125,6 +127,10 @@ class Result:
     def cluster_summary(self, mode: str | None = None) -> pl.DataFrame:
         """cluster, size, medoid, cohesion, silhouette, stability."""
         return self._named(frames.summary_frame(self.run, self.mode_name(mode)), mode, "medoid")
+
+    def cluster_counts(self, mode: str | None = None) -> pl.DataFrame:
+        """clusters, score, chosen: the numbers of clusters that were tried. A higher score is better."""
+        return frames.count_frame(self.run, self.mode_name(mode))
 
     def cluster_traits(self, mode: str | None = None) -> pl.DataFrame:
         """cluster, rank, trait_mode, trait, share_in, share_out, mean_in, mean_out, basis."""
@@ -213,11 +219,16 @@ class Result:
         self,
         *,
         clusters: int | None = None,
-        method: str = "kmeans",
+        method: str | None = None,
         mode: str | None = None,
         seed: int | None = None,
     ) -> Result:
-        """This result grouped anew: every mode, unless one is named."""
+        """This result grouped anew: every mode, unless one is named.
+
+        Without `method`, a run that was grouped by density is so again, and any other by k-means.
+        """
+        if method is None:
+            method = "density" if self.options.method == "density" else "kmeans"
         asked = self.options.replace(
             clusters=clusters, method=method, seed=self.options.seed if seed is None else seed
         )

@@ -108,7 +108,12 @@ def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Cl
     labels = members["cluster"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy() - 1
     moved = members["moved"].to_numpy() if members["moved"].count() else None
     tree = _tree(connection, rows, labels)
-    return Clustering(labels, stored["method"], stored["asked"], tree, carried_numbers=numbers, moved=moved)
+    scores = dict(
+        fetch(connection, f"select clusters, score from _relstore_counts {rows}").drop_nulls().rows()
+    )
+    return Clustering(
+        labels, stored["method"], stored["asked"], tree, carried_numbers=numbers, moved=moved, scores=scores
+    )
 
 
 def _ties(
