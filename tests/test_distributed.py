@@ -131,14 +131,14 @@ def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_shards, monke
     in_shards(4, 20_000)
     monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
     _, ties = simulated(4500, 60, 0.5, 0.05)
-    ours, theirs = relstore.solve(ties, scheduler=client), relstore.solve(ties)
+    ours, theirs = (relstore.solve(ties, measure="generalized", scheduler=where) for where in (client, None))
     before = ours.similar(7)
     assert_frame_equal(before.drop("ties"), ours.neighbors().filter(id=7))
     for mode in ours.modes:
         assert_frame_equal(ours.clusters(mode), theirs.clusters(mode))
         mine, other = ours.neighbors(mode), theirs.neighbors(mode)
         np.testing.assert_allclose(mine["similarity"], other["similarity"], atol=1e-4)
-        assert (mine["neighbor"] == other["neighbor"]).mean() > 0.8
+        assert (mine["neighbor"] == other["neighbor"]).mean() > 0.99
 
 
 def test_a_stored_table_lands_in_the_same_views(cluster, in_shards, store, cli):

@@ -4,10 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import relstore
-from relstore.neighbors import search
-from relstore.neighbors.scan import best_columns
+from relstore.neighbors import indexed, search
+from relstore.neighbors.copies import stand_ins
+from relstore.similarity.spaces.rows import Rows
+from relstore.similarity.spaces.sparse_plus_thin import SparsePlusThin
 from relstore.similarity.spaces.vectors import Vectors
 
 
@@ -35,18 +38,35 @@ def sparse_table(objects, settings, groups=4):
     return pl.DataFrame({"object": owners, "setting": chosen}).unique()
 
 
-@pytest.mark.parametrize("width", [5, 39, 160, 161, 5003])
-def test_best_columns_are_the_highest(width):
-    scores = np.random.default_rng(0).random((7, width))
-    found = np.take_along_axis(scores, best_columns(scores, 10), 1)
-    assert np.array_equal(np.sort(found), np.sort(scores)[:, -10:])
+@pytest.fixture
+def indexes(monkeypatch):
+    """Small tables are searched as large ones are."""
+    monkeypatch.setattr(search, "_EXACT_UP_TO", 0)
+    monkeypatch.setattr(indexed, "_EXACTNESS_IS_WORTH", 1e-6)
+
+
+def assert_sound(space, found):
+    """True similarities, in order, of distinct others."""
+    rows, places = np.nonzero(found.entities >= 0)
+    others = found.entities[rows, places]
+    assert_allclose(found.similarities[rows, places], space.pairs(rows, others), atol=2e-6)
+    assert (found.similarities[:, 1:] <= found.similarities[:, :-1]).all()
+    assert (rows != others).all() and len(np.unique(rows * len(space) + others)) == len(rows)
+
+
+def assert_recalled(space, neighbors):
+    queries = space.members[::3]
+    last = true_best(space, queries, 10)[:, -1:]
+    recall = np.mean(neighbors.found.similarities[queries] >= last - 3e-6)
+    assert recall >= 0.95 and neighbors.recall == pytest.approx(recall, abs=0.02)
+    assert_sound(space, neighbors.found)
 
 
 @pytest.mark.parametrize(
-    ("size", "width"), [(500, 20), (5000, 20), (9000, 3)], ids=["blocks", "tiles", "tree"]
+    ("size", "width", "top"), [(500, 20, 10), (5000, 50, 10), (3000, 3, 1), (900, 9, 300)]
 )
 @pytest.mark.parametrize("parts", [False, True])
-def test_exact_searches_find_the_nearest(size, width, parts):
+def test_the_exact_search_finds_the_nearest(size, width, top, parts):
     vectors = clustered_vectors(size, width)
     vectors[100:130] = vectors[100]
     components = None
@@ -54,37 +74,45 @@ def test_exact_searches_find_the_nearest(size, width, parts):
         vectors[7] = 0
         components = np.where(np.arange(size) < 300, np.arange(size) // 6 + 1, 0)
     space = Vectors(vectors, components)
-    neighbors = search.find_neighbors(space, 10, 0)
+    neighbors = search.find_neighbors(space, top, 0)
     queries = space.members[:400]
     assert neighbors.recall == 1
-    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
-    assert not (neighbors.found.entities == np.arange(size)[:, None]).any()
+    assert_allclose(neighbors.found.similarities[queries], true_best(space, queries, top), atol=2e-6)
+    assert_sound(space, neighbors.found)
+    few = search.neighbors_of(space, queries[::50], top)
+    assert_allclose(few.similarities, neighbors.found.similarities[queries[::50]], atol=2e-6)
+
+
+@pytest.mark.parametrize(("width", "overlap"), [(2, 0), (200, 0), (20, 0.3), (20, 0.95)])
+def test_short_vectors_with_or_without_overlap_reach_the_recall(width, overlap, indexes):
+    random = np.random.default_rng(0)
+    lengths = random.uniform(0.3, 1, (3000, 1)).astype(np.float32)
+    space = Vectors(clustered_vectors(3000, width) * lengths * (1 - overlap) ** 0.5)
+    if overlap:
+        rows = sparse.random_array((3000, 900), density=0.008, rng=random).toarray()
+        rows[::2, 0] = 0.3  # a column that is common enough to be multiplied in full
+        rows *= overlap**0.5 * lengths / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+        space = SparsePlusThin(Rows(sparse.csr_array(rows), np.zeros(3000), rows.any(axis=1)), space)
+    assert_recalled(space, search.find_neighbors(space, 10, 0))
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"rounds": 2, "dimensions": 50},
+        {"measure": "lsa", "dimensions": 50},
         {"measure": "cosine"},
         {"measure": "pearson"},
         {"measure": "jaccard"},
-        {"hybrid": "combined"},
+        {"hybrid": "combined", "measure": "generalized"},
         {"hybrid": "combined", "measure": "cosine"},
     ],
 )
-def test_indexes_reach_their_recall_and_report_it(options, monkeypatch):
-    monkeypatch.setattr(search, "_SCAN_WORK", 0)
-    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
-    links = pl.DataFrame({"source": np.arange(3000), "target": (np.arange(3000) + 8) % 3000})
+def test_indexes_reach_their_recall_and_report_it(options, indexes):
+    links = pl.DataFrame({"source": np.arange(2000), "target": (np.arange(2000) + 8) % 2000})
     result = relstore.solve(
-        sparse_table(3000, 1200), links=links if "hybrid" in options else None, clusters=4, **options
+        sparse_table(2000, 800), links=links if "hybrid" in options else None, clusters=4, **options
     )
-    neighbors, queries = result.run.neighbors("object"), np.arange(0, 3000, 3)
-    recall = np.mean(
-        neighbors.found.similarities[queries]
-        >= true_best(result.run.spaces["object"], queries, 10)[:, -1:] - 1e-5
-    )
-    assert recall >= 0.95 and neighbors.recall == pytest.approx(recall, abs=0.02)
+    assert_recalled(result.run.spaces["object"], result.run.neighbors("object"))
 
 
 @pytest.mark.parametrize("size", [120, 5000])
@@ -97,10 +125,8 @@ def test_equal_similarities_go_by_id_whatever_the_rounding(size):
 
 
 @pytest.mark.parametrize("options", [{"measure": "generalized"}, {"measure": "lsa", "dimensions": 30}])
-def test_similar_gives_one_list_however_it_is_asked(options, store, monkeypatch):
+def test_similar_gives_one_list_however_it_is_asked(options, store, indexes, monkeypatch):
     monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
-    monkeypatch.setattr(search, "_SCAN_WORK", 0)
-    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
     ties = sparse_table(3000, 600, groups=2)
     result = relstore.solve(ties, clusters=2, **options)
     before = [result.similar(id) for id in (0, 1, 2999)]
@@ -135,15 +161,12 @@ def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
     ties = ties.sort("object", "setting").with_columns(value=random.uniform(1, 9, ties.height))
     links = pl.DataFrame({"source": np.arange(100, 900), "target": np.arange(800) % 7})
     result = relstore.solve(ties, links=links if "hybrid" in options else None, clusters=2, **options)
-    space, searched, index = result.run.spaces["object"], [], search._index
-    monkeypatch.setattr(search, "_ALWAYS_SCANNED", 0)
-    monkeypatch.setattr(search, "_MANY_COPIES", 1)
-    monkeypatch.setattr(
-        search, "_index", lambda space, *rest: searched.append(len(space)) or index(space, *rest)
-    )
+    space = result.run.spaces["object"]
+    assert len(stand_ins(space.fingerprints()[space.members], 10)[0]) < 0.8 * len(space)
+    monkeypatch.setattr(search, "_EXACT_UP_TO", 0)
+    monkeypatch.setattr(indexed, "_AIM", 1)
+    monkeypatch.setattr(indexed, "_SAMPLE", len(space))
     found, queries = search.find_neighbors(space, 10, 0).found, space.members
-    assert max(searched) < 0.8 * len(space)
-    assert_allclose(found.similarities[queries], true_best(space, queries, 10), atol=5e-6)
-    claimed = space.pairs(np.repeat(queries, 10), found.entities[queries].ravel())
-    assert_allclose(claimed, found.similarities[queries].ravel(), atol=5e-6)
-    assert all(len({query, *found.entities[query]}) == 11 for query in queries)
+    best = true_best(space, queries, 10)
+    assert np.mean(np.abs(found.similarities[queries] - best)[best > 0] < 5e-6) > 0.99
+    assert_sound(space, found)

@@ -55,6 +55,24 @@ def principal_axes(rows: Array) -> tuple[Array, Array]:
     return axes[:, ::-1].astype(rows.dtype), np.maximum(energy[::-1], 0) / max(len(rows), 1)
 
 
+def best_columns(scores: Array, count: int) -> Array:
+    """The columns of each row's `count` highest scores, in no order."""
+    height, width = scores.shape
+    if width <= count:
+        return np.broadcast_to(np.arange(width), scores.shape)
+    depth = int((width / count) ** 0.5)
+    if depth < 4:
+        return np.argpartition(scores, -count, axis=1)[:, -count:]
+    # The best scores lie in the groups with the best maxima, and maxima are far cheaper than a partition.
+    groups = width // depth
+    peaks = scores[:, : groups * depth].reshape(height, depth, groups).max(axis=1)
+    columns = (best_columns(peaks, count)[:, :, None] + groups * np.arange(depth)).reshape(height, -1)
+    rest = np.broadcast_to(np.arange(groups * depth, width), (height, width - groups * depth))
+    columns = np.hstack([columns, rest])
+    chosen = np.argpartition(np.take_along_axis(scores, columns, 1), -count, axis=1)[:, -count:]
+    return np.take_along_axis(columns, chosen, 1)
+
+
 def chunks(count: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))

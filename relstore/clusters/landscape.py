@@ -11,13 +11,21 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, centered, membership, reciprocal, row_dots, row_lengths, unit_rows
+from relstore._util.arrays import (
+    Array,
+    best_columns,
+    centered,
+    membership,
+    reciprocal,
+    row_dots,
+    row_lengths,
+    unit_rows,
+)
 from relstore.clusters.discriminant import evened
 from relstore.clusters.labels import best_groups
 from relstore.clusters.linkage import cut
 from relstore.clusters.merging import merge_means
 from relstore.clusters.quality import ROUNDING, silhouette_of
-from relstore.neighbors.scan import best_columns
 
 # A point has 1.3 √n neighbours, so that those of a small table stay inside a group.
 _NEIGHBORS_PER_ROOT = 1.3

@@ -6,15 +6,17 @@ from __future__ import annotations
 import numpy as np
 
 from relstore._util.arrays import Array
-from relstore.similarity.spaces.space import Space
 
 
-def stand_ins(space: Space, count: int) -> Array:
-    """For each entity, one that has the same `count` neighbours: itself, unless enough copies come before it."""
-    prints = space.fingerprints()[space.members]
-    order = np.argsort(prints, kind="stable")
-    prints, members, places = prints[order], space.members[order], np.arange(len(order))
-    firsts = np.maximum.accumulate(places * (prints != np.roll(prints, 1)))
-    chosen = np.arange(len(space))
-    chosen[members] = members[np.minimum(places, firsts + count)]
-    return chosen
+def stand_ins(fingerprints: Array, count: int) -> tuple[Array, Array]:
+    """The entities to search, and for everyone the place among those of one with the same `count` neighbours.
+
+    That is itself, unless `count` + 1 copies come before it.
+    """
+    order = np.argsort(fingerprints, kind="stable")
+    prints, places = fingerprints[order], np.arange(len(order))
+    first_copy = np.maximum.accumulate(places * (prints != np.roll(prints, 1)))
+    chosen = np.empty_like(order)
+    chosen[order] = order[np.minimum(places, first_copy + count)]
+    is_kept = chosen == places
+    return np.flatnonzero(is_kept), (np.cumsum(is_kept) - 1)[chosen]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array, row_dots
-from relstore.neighbors.scan import Found
+from relstore.neighbors.found import Found
 from relstore.results.trust_frames import cluster_stability
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Space

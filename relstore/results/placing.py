@@ -15,7 +15,7 @@ from relstore.clusters.assigning import assign
 from relstore.errors import OptionError
 from relstore.ingest.formats import Source, from_frame
 from relstore.ingest.tidy import Layout, merge_over_time, tidy
-from relstore.neighbors.scan import Found
+from relstore.neighbors.found import Found
 from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs, tie_matrix
 from relstore.network.numbering import Ids, number_ids

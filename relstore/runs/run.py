@@ -15,7 +15,7 @@ from relstore.clusters.grouping import Clustering, group_modes
 from relstore.clusters.method import Shape, method_named
 from relstore.clusters.quality import Quality, assess
 from relstore.errors import OptionError
-from relstore.neighbors.scan import Found
+from relstore.neighbors.found import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
 from relstore.network.network import Links, Network, with_ties
 from relstore.network.outline import Outline

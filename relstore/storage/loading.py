@@ -16,7 +16,7 @@ from scipy import sparse
 from relstore._util.arrays import Array
 from relstore.clusters.grouping import Clustering
 from relstore.ingest.tidy import Layout
-from relstore.neighbors.scan import Found
+from relstore.neighbors.found import Found
 from relstore.neighbors.search import Neighbors
 from relstore.network.bare_outline import BareOutline
 from relstore.network.build import Inputs

@@ -51,8 +51,11 @@ class Hybrid(Space):
             return np.zeros(len(self), np.bool_)
         if self.content.parts is None:
             return np.ones(len(self), np.bool_)
-        outside = (self.content.parts != 0) & self.content.defined
-        return ~outside & (self.blend @ outside == 0)
+        return ~self._outside_main_part & (self.blend @ self._outside_main_part == 0)
+
+    @property
+    def _outside_main_part(self) -> Array:
+        return (self.content.parts != 0) & self.content.defined
 
     def submatrix(self, rows: Array, columns: Array | None = None) -> Array:
         others = np.arange(len(self)) if columns is None else columns
@@ -145,4 +148,5 @@ class Hybrid(Space):
             own = content.sparse[0].astype(np.float32, copy=False)
             blended = self.blend @ own
             scattered = sparse.hstack([own, blended], "csr") / 2, sparse.hstack([blended, own], "csr")
-        return Factors(thin, scattered)
+        rough = content.rough if self.content.parts is None else self._outside_main_part
+        return Factors(thin, scattered, None if rough is None else rough | (self.blend @ rough > 0))

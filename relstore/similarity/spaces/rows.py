@@ -139,7 +139,7 @@ class Rows(Space):
 
     def factors(self) -> Factors:
         if self._dense is None:
-            return Factors(sparse=(self.rows, self.rows))
+            return Factors(sparse=(self.rows, self.rows), rough=self.defined if self._shifted else None)
         return Factors(thin=(self._dense, self._dense))
 
     def profiles(self) -> Profiles:

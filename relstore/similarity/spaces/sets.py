@@ -58,7 +58,7 @@ class Sets(Space):
 
     def factors(self) -> Factors:
         rows = scale_rows(self.rows, reciprocal(np.sqrt(self.sizes)))
-        return Factors(sparse=(rows, rows))
+        return Factors(sparse=(rows, rows), rough=self.defined)
 
     def profiles(self) -> Profiles:
         return Profiles(keys=self.rows)

@@ -24,17 +24,19 @@ Scorer = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Factors:
-    """Pairs (L, R) whose products L Rᵀ, added up, rank pairs of entities much as the similarity does.
+    """Pairs (L, R) whose products L Rᵀ add up to the similarity, apart from the cap across parts.
 
-    Where there is only `thin`, its product is the similarity itself, apart from the cap across parts.
+    For a pair with a `rough` entity, they only rank it much as the similarity does.
     """
 
     thin: tuple[Array, Array] | None = None
     sparse: tuple[sparse.csr_array, sparse.csr_array] | None = None
+    rough: Array | None = None  # a mask
 
     def of_rows(self, rows: Array) -> Factors:
         thin = self.thin and (self.thin[0][rows], self.thin[1][rows])
-        return Factors(thin, self.sparse and (self.sparse[0][rows], self.sparse[1][rows]))
+        scattered = self.sparse and (self.sparse[0][rows], self.sparse[1][rows])
+        return Factors(thin, scattered, None if self.rough is None else self.rough[rows])
 
 
 @dataclass(frozen=True)
