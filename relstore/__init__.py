@@ -53,5 +53,6 @@ def __dir__() -> list[str]:
 
 
 # Importing relstore gives Polars the `rel` namespace. The command has no use for it, and starts sooner without Polars.
-if PurePath(sys.argv[0]).stem != "relstore":
+_program = sys.orig_argv[-len(sys.argv)] if sys.argv[0] == "-m" else PurePath(sys.argv[0]).stem
+if _program != "relstore":
     import_module("relstore.expressions")

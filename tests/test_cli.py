@@ -151,7 +151,10 @@ def test_graphml(awkward, cli):
     nodes, edges = (root.findall(f".//{{*}}{tag}") for tag in ("node", "edge"))
     ids = {node.get("id") for node in nodes}
     assert ids == {id.replace("\x1b", "␛") for id in AWKWARD}
-    assert len(edges) == 56 and {edge.get("target") for edge in edges} == ids
+    weights = [float(edge.find("{*}data[@key='weight']").text) for edge in edges]
+    alike = awkward.neighbors().filter(pl.col("similarity") > 0)
+    assert min(weights) > 0 and len(edges) == alike.height < 56
+    assert {edge.get("target") for edge in edges} == ids
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import psutil
 
+from relstore._util import cgroups
 from relstore.errors import TooLargeError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Below this, asking the system would cost more than it could save.
-_ALWAYS_FITS = 64e6
+ALWAYS_FITS = 64e6
 
 
 def available_memory() -> int:
-    free = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(free, int(limit)) if limit.isdigit() else free
+    """The bytes that this process can still take, under the tightest of its limits."""
+    left = [psutil.virtual_memory().available, *cgroups.memory_left()]
+    if hasattr(psutil, "RLIMIT_AS"):  # `ulimit -v` and `ulimit -d`, where the system enforces them
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                left.append(limit - taken)
+    return max(0, int(min(left)))
 
 
 def fits(needed: float) -> bool:
-    return needed < _ALWAYS_FITS or needed <= available_memory()
+    return needed < ALWAYS_FITS or needed <= available_memory()
 
 
 def require_memory(needed: float, work: str, way_out: str) -> None:

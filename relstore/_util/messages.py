@@ -53,3 +53,14 @@ def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
     close = sorted((choice for choice in by_folded if folded and folded in choice), key=len)[:3]
     close = close or get_close_matches(folded, by_folded, n=3, cutoff=0.6)
     return f" Did you mean {' or '.join(repr(by_folded[choice]) for choice in close)}?" if close else ""
+
+
+def disk_advice(why: str) -> str:
+    """A sentence that starts with a space, if the system's message `why` blames the disk or the folder."""
+    advice = {
+        "no space left|not enough space|quota exceeded": " Check the free space.",
+        "file too large": " Check the free space, and the limit on file size (ulimit -f).",
+        "permission denied|access is denied|read-only file system": " Check the permissions.",
+        "no such file or directory|not a directory|cannot find the path": " Check that the folder exists.",
+    }
+    return next((text for signs, text in advice.items() if re.search(signs, why, re.IGNORECASE)), "")

@@ -12,6 +12,9 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from relstore._util import cgroups
+from relstore.errors import RelstoreError
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -21,8 +24,34 @@ _blas_users = 0
 _restore_blas: Callable[[], None]
 
 
+# Read once, because starting a local Dask cluster sets it to 1 for the whole process.
+_ASKED_THREADS = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+
+
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many threads to run: the cores that this process may use, within any CPU quota and OMP_NUM_THREADS."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable, _most_threads() or usable)
+
+
+@cache
+def _most_threads() -> int | None:
+    asked = int(_ASKED_THREADS) if _ASKED_THREADS.isdecimal() else 0
+    return min(filter(None, [asked, *cgroups.core_quotas()]), default=None)
+
+
+def refuse_after_fork() -> None:
+    """Polars' threads do not survive a fork, so a solve in the child of a process that has solved would hang."""
+    if _first_caller() != os.getpid():
+        raise RelstoreError(
+            "This process was forked from one that had already solved, and Polars cannot run in it. "
+            "Use threads, or start the pool with multiprocessing.get_context('spawn')."
+        )
+
+
+@cache
+def _first_caller() -> int:
+    return os.getpid()
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from relstore._util.progress import Progress, silent
+from relstore._util.threads import refuse_after_fork
 from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source, from_frame
@@ -37,6 +38,7 @@ class Request:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
+        refuse_after_fork()
         given = {name: value for name, value in keywords.items() if _is_given(value)}
         layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given}
         link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}

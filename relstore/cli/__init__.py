@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from relstore import __version__
-from relstore._util.messages import did_you_mean, printable
-from relstore.cli.terminal import clear_progress
+from relstore._util.messages import did_you_mean, disk_advice, printable
+from relstore.cli.terminal import clear_progress, print_in_utf8, warnings_as_notes
 from relstore.errors import OptionError, RelstoreError, StoreLockedError
+from relstore.storage import commits
 
 _COMMANDS = {
     "demo": "demo:demo",
@@ -43,33 +44,48 @@ class _Commands(click.Group):
             ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, _COMMANDS)}")
         return resolve_name(f"relstore.cli.{_COMMANDS[cmd_name]}") if cmd_name in _COMMANDS else None
 
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        print_in_utf8()
+        return super().main(*arguments, **keywords)
+
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where errors become messages and exit codes."""
+        commits_before = commits.count()
         try:
-            return super().invoke(ctx)
-        except RelstoreError as error:
-            code = (
-                LOCKED
-                if isinstance(error, StoreLockedError)
-                else MISUSED
-                if isinstance(error, OptionError)
-                else FAILED
-            )
-            message = "Error: " + "\n".join(map(printable, str(error).split("\n")))
-        except MemoryError:
-            code, message = (
-                FAILED,
-                "Error: Out of memory. The store is unchanged. Try --min-ties or --dimensions.",
-            )
-        except (KeyboardInterrupt, RuntimeError) as error:
-            # DuckDB turns Ctrl-C during a query into a RuntimeError.
-            if not isinstance(error, KeyboardInterrupt) and "interrupted" not in str(error).lower():
+            with warnings_as_notes():
+                return super().invoke(ctx)
+        except (KeyboardInterrupt, Exception) as error:
+            if not (failure := _failure(error)):
                 raise
-            code, message = INTERRUPTED, "Interrupted. Earlier tables and runs are whole."
         finally:
             clear_progress()
-        click.echo(message, err=True)
+        code, message = failure
+        if commits.count() > commits_before:
+            message += " The change to the store was made before that, and stands."
+        elif code == INTERRUPTED:
+            message += " Earlier tables and runs are whole."
+        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
         raise click.exceptions.Exit(code)
+
+
+def _failure(error: BaseException) -> tuple[int, str] | None:
+    """The exit code and message for an error that is not a fault of relstore's, nor one that click reports."""
+    match error:
+        case StoreLockedError():
+            return LOCKED, f"Error: {error}"
+        case OptionError():
+            return MISUSED, f"Error: {error}"
+        case RelstoreError():
+            return FAILED, f"Error: {error}"
+        case MemoryError():
+            return FAILED, "Error: Out of memory. Close other programs, or work on less data."
+        case OSError() if not isinstance(error, BrokenPipeError):
+            return FAILED, f"Error: {error}.{disk_advice(str(error))}"
+        case KeyboardInterrupt():
+            return INTERRUPTED, "Interrupted."
+        case RuntimeError() if "interrupted" in str(error).lower():  # DuckDB's word for Ctrl-C during a query
+            return INTERRUPTED, "Interrupted."
+    return None
 
 
 @click.group(

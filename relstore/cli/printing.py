@@ -32,7 +32,7 @@ def print_rows(frame: pl.DataFrame, style: str) -> None:
             )
             for c in awkward
         ]
-        text = spreadsheet_safe(frame.with_columns(texts).lazy()).collect().write_csv()
+        text = spreadsheet_safe(frame.with_columns(texts)).write_csv()
         # color=True stops click from stripping escape codes out of piped ids.
         click.echo(
             "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, nl=False, color=True

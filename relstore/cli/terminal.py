@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import io
+import logging
 import shutil
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -28,6 +32,31 @@ def note(text: str, *, always: bool = False) -> None:
     clear_progress()
     if always or not _quiet():
         click.echo(printable(text), err=True)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage(), always=True)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """What the library logs is shown even under --quiet, and never on the progress line."""
+    logger, handler = logging.getLogger("relstore"), _Warnings(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def print_in_utf8() -> None:
+    """Files and pipes get the same bytes on every system. A terminal spells out what it cannot show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def clear_progress() -> None:

@@ -24,7 +24,7 @@ from relstore.ingest.formats.source import FileRows
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
 from relstore.storage import catalog, table_reading
-from relstore.storage.connection import Connection, quote, without_intervals
+from relstore.storage.connection import Connection, portable, quote
 
 ROWS_PER_PIECE = 1_000_000
 
@@ -85,7 +85,7 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
         refuse(f"{name!r}, which has times")
     if entry and layout:
         raise OptionError(f"{name!r} was ingested already. Pass --{next(iter(layout))} to ingest.")
-    rows = pl.scan_arrow_c_stream(without_intervals(connection.sql(f"from {quote(name)}")))
+    rows = pl.scan_arrow_c_stream(portable(connection.sql(f"from {quote(name)}")))
     settled = Layout(modes=entry.modes) if entry else Layout(**layout)
     with of_frame(name, f"the table {name!r}", rows, settled) as origin:
         if entry:

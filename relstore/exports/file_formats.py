@@ -4,29 +4,78 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import duckdb
 import polars as pl
 
+from relstore.storage.connection import Rows, as_text, columns_of_type, portable, quote
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 # What a spreadsheet would run. A plain signed number is harmless, and is a common id.
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+FORMULA = r"^[\t-\r\p{Z}]*[=+\-@]|^[\t\r]"
+NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+_ROWS_PER_WRITE = 500_000  # bounds the memory that their text takes
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
 def _as_text(text: pl.Expr) -> pl.Expr:
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    bare = text.str.strip_chars_start("'")
+    risky = bare.str.contains(FORMULA) & ~bare.str.contains(NUMBER)
     return pl.when(risky).then("'" + text).otherwise(text)
 
 
-def spreadsheet_safe(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _safe_headers(names: list[str]) -> pl.Series:
+    return pl.select(_as_text(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
+
+
+def spreadsheet_safe(rows: pl.DataFrame) -> pl.DataFrame:
     """Cells and headers that look like formulas get an apostrophe before them."""
-    schema = rows.collect_schema()
-    headers = pl.select(_as_text(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
     textual = (pl.String, pl.Categorical, pl.Enum)
     return rows.select(
         (_as_text(pl.nth(place).cast(pl.String)) if dtype in textual else pl.nth(place)).alias(header)
-        for place, (dtype, header) in enumerate(zip(schema.dtypes(), headers, strict=True))
+        for place, (dtype, header) in enumerate(zip(rows.dtypes, _safe_headers(rows.columns), strict=True))
     )
+
+
+def write_rows(rows: Rows, path: Path) -> None:
+    """Stream rows of any number into a Parquet, CSV or TSV file."""
+    try:
+        _copy(rows, path)
+    except duckdb.IOException as error:
+        if path.name not in str(error):
+            raise
+        raise OSError(str(error).rpartition(": ")[2]) from error  # it is the file that failed, not the store
+
+
+def _copy(rows: Rows, path: Path) -> None:
+    if path.suffix == ".parquet":
+        portable(_sums_as_decimals(rows)).write_parquet(str(path), compression="zstd")
+        return
+    rows = portable(as_text(rows, columns_of_type(rows, r"\]$|^STRUCT|^MAP"), "to_json({})::varchar"))
+    textual = columns_of_type(rows, "^(VARCHAR|ENUM|BLOB)")
+    columns = (
+        f"{_escaped(quote(name)) if name in textual else quote(name)} as {quote(header)}"
+        for name, header in zip(rows.columns, _safe_headers(rows.columns), strict=True)
+    )
+    rows.select(", ".join(columns)).write_csv(str(path), sep=SEPARATORS[path.suffix], header=True)
+
+
+def _escaped(column: str) -> str:
+    """What `spreadsheet_safe` does to a cell, in SQL."""
+    text = f"{column}::varchar"
+    bare = f"ltrim({text}, '''')"
+    risky = f"regexp_matches({bare}, '{FORMULA}') and not regexp_matches({bare}, '{NUMBER}')"
+    return f"case when {risky} then '''' || {text} else {text} end"
+
+
+def _sums_as_decimals(rows: Rows) -> Rows:
+    """A sum of integers is a HUGEINT. Parquet has none, but its decimals hold all but the very largest."""
+    fitting = [
+        name
+        for name in columns_of_type(rows, "^HUGEINT$")
+        if not len(rows.filter(f"{quote(name)} not between -1e37 and 1e37"))
+    ]
+    return as_text(rows, fitting, "{}::decimal(38)")
 
 
 def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, path: Path) -> None:
@@ -49,7 +98,7 @@ def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, path: Path) -> None:
             line = pl.concat_str(
                 pl.lit(f"<{tag}"), *opening, pl.lit(">"), *data, pl.lit(f"</{tag}>"), ignore_nulls=True
             )
-            for part in frame.iter_slices(500_000):
+            for part in frame.iter_slices(_ROWS_PER_WRITE):
                 part.select(line).write_csv(file, include_header=False, quote_style="never")
         file.write(b"</graph>\n</graphml>\n")
 

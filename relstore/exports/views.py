@@ -12,17 +12,16 @@ from relstore._util.memory import size_text
 from relstore._util.messages import counted
 from relstore._util.replacing import replacing
 from relstore.errors import OptionError, TooLargeError
-from relstore.exports.file_formats import spreadsheet_safe, write_graphml
+from relstore.exports.file_formats import SEPARATORS, spreadsheet_safe, write_graphml, write_rows
 from relstore.storage import catalog, queries, schema
-from relstore.storage.connection import Connection, as_text, fetch, quote, scalar, without_intervals
+from relstore.storage.connection import Connection, fetch, quote, scalar
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}
 
 
 def export(store: Path, view: str, file: Path, run: str | None, mode: str | None, square: bool) -> str:
     suffix = file.suffix.lower()
-    if suffix not in (".parquet", ".graphml", *_SEPARATORS):
+    if suffix not in (".parquet", ".graphml", *SEPARATORS):
         raise OptionError(
             f"The format comes from the file's name. End {file.name!r} in .parquet, .csv, .tsv or .graphml."
         )
@@ -70,22 +69,8 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
 
     if name == "similarities":
         _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
-    rows = without_intervals(chosen(name))
-    if draft.suffix != ".parquet":
-        rows = as_text(
-            rows,
-            lambda kind: kind.endswith("]") or kind.startswith(("STRUCT", "MAP")),
-            "to_json({})::varchar",
-        )
-    _write(pl.scan_arrow_c_stream(rows), draft)
+    write_rows(chosen(name), draft)
     return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
-
-
-def _write(rows: pl.LazyFrame, draft: Path) -> None:
-    if draft.suffix == ".parquet":
-        rows.sink_parquet(draft)
-    else:
-        spreadsheet_safe(rows).sink_csv(draft, separator=_SEPARATORS[draft.suffix])
 
 
 def _require_disk(draft: Path, size: int, bytes_per_pair: int) -> None:
@@ -115,7 +100,11 @@ def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
         id: pl.Series(row.astype("float32"), nan_to_null=True)
         for id, row in zip(ids, result.matrix(mode), strict=True)
     }
-    _write(pl.DataFrame({"": ids, **columns}).lazy(), draft)
+    matrix = pl.DataFrame({"": ids, **columns})
+    if draft.suffix == ".parquet":
+        matrix.write_parquet(draft)
+    else:
+        spreadsheet_safe(matrix).write_csv(draft, separator=SEPARATORS[draft.suffix])
     return f"a {size:,} × {size:,} matrix"
 
 
@@ -136,5 +125,9 @@ def _graph(connection: Connection, draft: Path, run: str | None, mode: str | Non
         "select id as source, neighbor as target, similarity as weight, rank from neighbors where run = ? and mode = ?",
         chosen,
     )
-    write_graphml(nodes, edges, draft)
-    return f"{counted(nodes.height, 'node')} and {counted(edges.height, 'edge')}"
+    # Methods for graphs take an edge as a sign of likeness, and refuse weights below 0.
+    alike = edges.filter(pl.col("weight") > 0)
+    write_graphml(nodes, alike, draft)
+    wrote = f"{counted(nodes.height, 'node')} and {counted(alike.height, 'edge')}"
+    left_out = counted(edges.height - alike.height, "neighbour")
+    return wrote if alike.height == edges.height else f"{wrote} (without {left_out} of similarity 0 or less)"

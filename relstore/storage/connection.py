@@ -5,9 +5,12 @@ from __future__ import annotations
 import logging
 import os
 import re
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +18,17 @@ import duckdb
 import polars as pl
 
 from relstore._util.arrow import ArrowStream
-from relstore.errors import StoreError, StoreLockedError
+from relstore._util.messages import disk_advice
+from relstore._util.signals import uninterrupted
+from relstore._util.threads import cores
+from relstore.errors import StoreError, StoreLockedError, TooLargeError
+from relstore.storage import commits
 
 Connection = duckdb.DuckDBPyConnection
+Rows = duckdb.DuckDBPyRelation
 
 LOCK_WAIT = 3.0  # seconds
+_ALIEN_TO_POLARS = r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|UNION|GEOMETRY|VARIANT|TIME WITH TIME ZONE)\b"
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
 
 
@@ -36,21 +45,48 @@ def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> 
     return rows[0][0] if rows else None
 
 
-def as_text(
-    rows: duckdb.DuckDBPyRelation, wanted: Callable[[str], bool], form: str
-) -> duckdb.DuckDBPyRelation:
-    """`rows`, with `form` applied to each column whose type is `wanted`."""
-    names = [quote(name) for name, kind in zip(rows.columns, rows.types, strict=True) if wanted(str(kind))]
-    return (
-        rows.select(f"* replace ({', '.join(f'{form.format(name)} as {name}' for name in names)})")
-        if names
-        else rows
-    )
+def as_text(rows: Rows, names: Iterable[str], form: str = "{}::varchar") -> Rows:
+    """`rows`, with `form` applied to the named columns."""
+    changes = ", ".join(f"{form.format(quote(name))} as {quote(name)}" for name in names)
+    return rows.select(f"* replace ({changes})") if changes else rows
 
 
-def without_intervals(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    """Polars cannot take DuckDB's intervals, so they go as text."""
-    return as_text(rows, lambda kind: "INTERVAL" in kind, "{}::varchar")
+def columns_of_type(rows: Rows, pattern: str) -> list[str]:
+    """The columns whose SQL type has a match for a regular expression."""
+    types = zip(rows.columns, rows.types, strict=True)
+    return [name for name, kind in types if re.search(pattern, str(kind))]
+
+
+def portable(rows: Rows) -> Rows:
+    """`rows`, with text in place of the types that Polars refuses, or takes with another value or as raw bytes."""
+    return as_text(rows, columns_of_type(rows, _ALIEN_TO_POLARS))
+
+
+def as_frame(rows: Rows) -> pl.DataFrame:
+    """Rows of any types. A column that Polars or Python would change or refuse comes as text."""
+    frame = pl.DataFrame(portable(rows))
+    if beyond := [name for name in columns_of_type(rows, "DATE|TIMESTAMP") if _beyond_calendar(frame[name])]:
+        return as_frame(as_text(rows, beyond))
+    # Any sum of integers is a HUGEINT, and nearly always fits an ordinary one.
+    for name in columns_of_type(rows, "^(U?HUGEINT|BIGNUM)$"):
+        for dtype in (pl.Int64, pl.Int128):
+            with suppress(pl.exceptions.InvalidOperationError):
+                frame = frame.cast({name: dtype})
+                break
+    return frame
+
+
+def _beyond_calendar(column: pl.Series) -> bool:
+    """Whether it holds a moment, such as 'infinity', outside Python's years 1 to 9999."""
+    if column.dtype == pl.Struct:
+        return any(map(_beyond_calendar, column.struct.unnest()))
+    if column.dtype in (pl.List, pl.Array):
+        return _beyond_calendar(column.explode())
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return False
+    days = column.to_physical() if column.dtype == pl.Date else column.dt.epoch("ms") // 86_400_000
+    first, last = pl.Series([date.min, date.max]).to_physical()
+    return not days.is_between(first, last).all()
 
 
 @contextmanager
@@ -72,7 +108,10 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int)
 def insert_row(connection: Connection, table: str, /, **values: Any) -> None:
     """Columns that are left out are NULL."""
     columns, places = ", ".join(map(quote, values)), ", ".join("?" * len(values))
-    connection.execute(f"insert into {table} ({columns}) values ({places})", list(values.values()))
+    plain = [
+        value.item() if hasattr(value, "dtype") else value for value in values.values()
+    ]  # NumPy's numbers
+    connection.execute(f"insert into {table} ({columns}) values ({places})", plain)
 
 
 @contextmanager
@@ -83,24 +122,40 @@ def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterat
         )
     connection = _connect(path, write, LOCK_WAIT if wait is None else wait)
     try:
-        connection.execute("set enable_progress_bar = false")
+        # In a Jupyter without ipywidgets the bar is off, and cannot even be set to that.
+        if scalar(connection, "select current_setting('enable_progress_bar')"):
+            connection.execute("set enable_progress_bar = false")
         connection.execute("begin" if write else "begin transaction read only")
         yield connection
-        connection.execute("commit")
+        if write:
+            _commit(connection, path)
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except (duckdb.Error, pl.exceptions.ComputeError) as error:
-        if isinstance(error, duckdb.InterruptException):
-            raise KeyboardInterrupt from None
-        doing = "write to" if write else "read"
-        kept = (
-            " Earlier tables and runs are unchanged. Check the free space and the permissions."
-            if write
-            else ""
-        )
-        raise StoreError(f"Could not {doing} {str(path)!r}: {reason(error)}{kept}") from error
+        why = reason(error)
+        failed = f"Could not {'write to' if write else 'read'} {str(path)!r}: {why.rstrip('.')}."
+        kept = " Earlier tables and runs are unchanged." if write else ""
+        kind = TooLargeError if isinstance(error, duckdb.OutOfMemoryException) else StoreError
+        raise kind(failed + kept + disk_advice(why)) from error
     finally:
-        # Closing rolls back whatever was not committed. A failed checkpoint loses nothing: the log remains.
         with suppress(duckdb.Error):
-            connection.close()
+            connection.close()  # rolls back whatever was not committed
+
+
+def _commit(connection: Connection, path: Path) -> None:
+    """Once this returns the change is stored, and if it raises an error of DuckDB's it is not."""
+    with uninterrupted():
+        try:
+            connection.execute("commit")
+        except duckdb.Error as error:
+            # The change is safe in the log. Only moving it from there into the file failed.
+            if "COMMIT succeeded" not in str(error):
+                raise
+            logging.getLogger("relstore").warning(
+                f"The change is stored, but only in {f'{path}.wal'!r}: keep that file with the store. "
+                f"The store itself could not take it ({str(error).rpartition(': ')[2]}).{disk_advice(str(error))}"
+            )
+        commits.record()
 
 
 def refuse_own_connection(path: Path) -> None:
@@ -156,6 +211,11 @@ def _open(path: Path, write: bool) -> Connection:
     except duckdb.ResourceInUseException:
         return _shared(path, write)
     connection.execute("set autoinstall_known_extensions = false")
+    connection.execute(f"set threads = {cores()}")
+    # DuckDB names its folder for spilling after the prefixed path, which is none.
+    if scalar(connection, "select starts_with(current_setting('temp_directory'), 'duckdb:')"):
+        parent = path.parent if os.access(path.parent, os.W_OK) else Path(tempfile.gettempdir())
+        connection.execute("set temp_directory = ?", [str(parent / f".relstore-{uuid.uuid4().hex}")])
     # On ids, FSST is as small as a dictionary, and two to three times as fast to write and to read.
     connection.execute("set disabled_compression_methods = 'dictionary,alprd'")
     # A commit then writes its rows once, into the file, and not first into the log.
@@ -168,4 +228,4 @@ def _unusable(path: Path, error: duckdb.Error) -> StoreError:
         return StoreError(
             f"{str(path)!r} is not a relstore store, and was left untouched. Name another file with --db."
         )
-    return StoreError(f"Could not open {str(path)!r}: {reason(error)}")
+    return StoreError(f"Could not open {str(path)!r}: {reason(error).rstrip('.')}.{disk_advice(str(error))}")

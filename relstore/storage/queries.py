@@ -8,55 +8,60 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from relstore._util.memory import require_memory
-from relstore._util.messages import a_few, counted, did_you_mean
-from relstore.errors import InputError, OptionError
+from relstore._util.memory import ALWAYS_FITS, available_memory
+from relstore._util.messages import a_few, counted, did_you_mean, disk_advice
+from relstore.errors import InputError, OptionError, TooLargeError
 from relstore.storage import catalog
-from relstore.storage.connection import Connection, fetch, quote, reason, scalar, without_intervals
+from relstore.storage.connection import (
+    Connection,
+    Rows,
+    as_frame,
+    columns_of_type,
+    fetch,
+    quote,
+    reason,
+    scalar,
+)
 from relstore.storage.names import name_columns, sure_name_columns
+
+_ONLY_READS = " Queries only read the store; change it with ingest, solve and drop."
+# What a row costs while DuckDB and Polars both hold it: ids of ordinary length, and vectors of 100 dimensions.
+_BYTES_PER_CELL = 100
+_BYTES_PER_LIST = 1000
 
 
 def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.DataFrame:
     try:
+        if any(part.type == duckdb.StatementType.TRANSACTION for part in connection.extract_statements(sql)):
+            raise InputError(f"A query cannot begin or end a transaction.{_ONLY_READS}")
         rows = connection.sql(sql, params=list(parameters) or None)
         if rows is None:
             return pl.DataFrame()
         if len(set(rows.columns)) < len(rows.columns):
             rows = rows.select("*")  # numbers the repeated names
-        rows = without_intervals(rows)
-        # Sums of integers arrive as 128-bit decimals, which are of no use in a script.
-        huge = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "HUGEINT"]
-        frame = _gathered(rows)
-        fitting = [
-            whole
-            for name in huge
-            if (whole := frame[name].cast(pl.Int64, strict=False)).count() == frame[name].count()
-        ]
-        return frame.with_columns(fitting)
+        return _within_memory(rows)
     except duckdb.InterruptException:
         raise
     except (duckdb.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        hint = (
-            " Queries only read the store; change it with ingest, solve and drop."
-            if "read-only" in str(error)
-            else ""
-        )
-        if "Could not convert string" in str(error):
+        hint = disk_advice(str(error))
+        if "read-only mode" in str(error):
+            hint = _ONLY_READS
+        elif "Could not convert string" in str(error):
             hint = "\nIds are text, so put them in quotes: id = '7'."
         raise InputError(f"The query failed. {reason(error)}{hint}") from None
 
 
-def _gathered(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
-    """A query can ask for all pairs of millions, so its rows are weighed as they come."""
-    stream = pl.scan_arrow_c_stream(rows)
-    batches, size = [pl.DataFrame(schema=stream.collect_schema())], 0.0
-    for batch in stream.collect_batches():
-        batches.append(batch)
-        size += batch.estimated_size() + 16 * batch.height * batch.width
-        require_memory(
-            4 * size, "This query, which has more rows still,", "Add a filter or a LIMIT, or use export."
+def _within_memory(rows: Rows) -> pl.DataFrame:
+    """A query can ask for all pairs of millions, so it is stopped at as many rows as would fit."""
+    row_bytes = _BYTES_PER_CELL * len(rows.columns) + _BYTES_PER_LIST * len(columns_of_type(rows, r"\]"))
+    most = int(max(available_memory(), ALWAYS_FITS) / row_bytes)
+    frame = as_frame(rows.limit(most + 1))
+    if frame.height > most:
+        raise TooLargeError(
+            f"This query has more than {most:,} rows, which is all that the available memory holds. "
+            "Add a filter or a LIMIT, or use export."
         )
-    return pl.concat(batches)
+    return frame
 
 
 def contents(connection: Connection) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,8 @@ from pathlib import Path
 
 import duckdb
 
-from relstore._util.messages import a_few
+from relstore._util.messages import a_few, disk_advice
+from relstore._util.replacing import draft_folder
 from relstore.errors import StoreError
 from relstore.storage import migration
 from relstore.storage.connection import Connection, fetch, reason, transaction
@@ -79,8 +79,8 @@ def require_free_names(connection: Connection, path: Path) -> None:
 def _create_file(path: Path) -> None:
     """The file appears whole or not at all, in a storage version that DuckDB 1.x can read."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".relstore-") as folder:
-            draft = Path(folder) / "new.duckdb"
+        with draft_folder(path.parent) as folder:
+            draft = folder / "new.duckdb"
             with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
                 connection.execute("begin")
                 migration.install(connection)
@@ -90,10 +90,8 @@ def _create_file(path: Path) -> None:
                 Path(f"{path}.wal").unlink(missing_ok=True)
                 _publish(draft, path)
     except (OSError, duckdb.Error) as error:
-        why = error.strerror if isinstance(error, OSError) else reason(error)
-        raise StoreError(
-            f"Could not create {str(path)!r}: {why}. Check the folder and its free space."
-        ) from error
+        why = str(error.strerror) if isinstance(error, OSError) else reason(error)
+        raise StoreError(f"Could not create {str(path)!r}: {why}.{disk_advice(why)}") from error
 
 
 def _publish(draft: Path, path: Path) -> None:

@@ -16,7 +16,7 @@ from relstore.ingest.tidy import Layout, Table, tidy
 from relstore.ingest.tidy.where import rows_where
 from relstore.options.declaration import flag
 from relstore.storage.catalog import Entry, own_tables, table_named, user_tables
-from relstore.storage.connection import Connection, fetch, quote, scalar, without_intervals
+from relstore.storage.connection import Connection, as_frame, fetch, quote, scalar
 
 _BYTES_PER_ROW = 100.0  # of memory, at the peak of numbering the ids
 _SLOW_TO_READ = 4_000_000  # rows
@@ -123,8 +123,8 @@ def read_table(
 
 
 def _rows(connection: Connection, name: str, where: str | None) -> pl.DataFrame:
-    rows = without_intervals(connection.sql(f"from {quote(name)}"))
-    frame = rows_where(rows, where) if where else pl.DataFrame(rows)
+    rows = connection.sql(f"from {quote(name)}")
+    frame = rows_where(rows, where) if where else as_frame(rows)
     if where and not frame.height:
         raise InputError(f"No row of {name!r} meets --where {where!r}.")
     return frame
