@@ -10,7 +10,7 @@ from _relstore_runs r;
 
 comment on view runs is 'One row for each stored result.';
 comment on column runs.run is 'The run''s name.';
-comment on column runs.measure is 'generalized, pearson, cosine, jaccard or lsa.';
+comment on column runs.measure is 'generalized, pearson, cosine, jaccard, lsa or ca.';
 comment on column runs.hybrid is 'combined, context or smooth. NULL if no links were used.';
 comment on column runs.rounds is 'Rounds asked for, or used to reach the limit. NULL for other measures.';
 comment on column runs.hops is 'Depth of the smoothing. NULL for other runs.';

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import socket
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import linalg
 
 import relstore
 from relstore._util.arrays import chunks
@@ -81,9 +83,12 @@ def assert_same(ours, theirs):
         for view in ("clusters", "entities", "neighbors"):
             assert_frame_equal(getattr(ours, view)(mode), getattr(theirs, view)(mode), abs_tol=1e-3)
     assert_frame_equal(ours.blocks().drop("relation"), theirs.blocks().drop("relation"))
-    assert [line for line in ours.summary() if "Dask" not in line] == [
-        line for line in theirs.summary() if "Dask" not in line
-    ]
+    assert ours.options == theirs.options
+    assert_frame_equal(ours.cluster_traits(), theirs.cluster_traits(), abs_tol=1e-6)
+    mine, other = (
+        [line for line in each.summary() if not re.search("Dask|To repeat", line)] for each in (ours, theirs)
+    )
+    assert mine == other
 
 
 def test_a_folder_gives_the_papers_limit(client, in_shards, tmp_path):
@@ -112,6 +117,43 @@ def test_early_rounds_match(client, in_shards, options):
     in_shards(3, 700)
     _, ties = simulated()
     assert_same(relstore.solve(ties.lazy(), client=client, **options), relstore.solve(ties, **options))
+
+
+def votes():
+    """With abstentions, which are zeros, and gaps."""
+    random = np.random.default_rng(1)
+    matrix = (2 * literal.planted(2, 60, 150, 0.9, 0.1)[0] - 1) * (random.random((60, 150)) > 0.1)
+    return literal.long(matrix).sample(fraction=0.7, seed=0)
+
+
+def two_parts():
+    """Written out in full, with zeros that are no ties."""
+    return literal.long(linalg.block_diag(simulated(90, 40)[0], simulated(60, 30)[0]))
+
+
+@pytest.mark.parametrize("table, absent", [(votes, "unknown"), (two_parts, "zero")])
+def test_the_default_is_chosen_and_solved_as_on_one_machine(client, in_shards, store, table, absent):
+    in_shards(3, 4000)
+    ties = table()
+    local = relstore.solve(ties)
+    store.save(relstore.solve(ties, scheduler=client))
+    assert local.options.absent == absent
+    assert_same(store.result(), local)
+    placed = [
+        each.place(ties.filter(pl.col("object") < 5))["vector"].to_numpy() for each in (store.result(), local)
+    ]
+    np.testing.assert_allclose(*(vectors @ vectors.T for vectors in placed), atol=1e-4)
+
+
+def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shards, monkeypatch):
+    in_shards(3, 4000)
+    monkeypatch.setattr("relstore.distributed.solve.SAMPLED_CELLS", 500)
+    hits = np.random.default_rng(0).random((300, 200)) < 1 / np.arange(1, 201)
+    ties = literal.long(hits).filter(value=1)
+    ours, local = relstore.solve(ties, scheduler=client), relstore.solve(ties)
+    assert local.options.overlap and ours.options == local.options.replace(overlap=None)
+    assert "Dask cannot serve --overlap" in repr(ours)
+    assert_frame_equal(ours.clusters(), local.clusters())
 
 
 def test_parts_and_undefined_entities_match_with_more_settings_than_objects(client, in_shards):
@@ -204,16 +246,16 @@ def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step
             os.kill(victim.pid, signal.SIGKILL)
             store.ingest(ties.head(3), name="other")  # which no lock of the solve's prevents
 
-    store.solve("ties", scheduler=client, progress=progress, measure="generalized")
+    store.solve("ties", scheduler=client, progress=progress)
     assert killed and killed[0] > 0
-    assert_same(store.result(), relstore.solve(ties, measure="generalized"))
+    assert_same(store.result(), relstore.solve(ties))
     assert set(store.info()["name"]) == {"ties", "other", "default"}
 
 
 @contextmanager
 def unchanged(store, women):
     store.ingest(women, name="women")
-    store.solve(measure="generalized")
+    store.solve()
     before = store.path.read_bytes()
     yield
     assert store.path.read_bytes() == before
@@ -242,22 +284,22 @@ def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
                 cluster.sync(cluster.scale_down, list(cluster.workers))
 
         with pytest.raises(relstore.RelstoreError, match="No Dask worker has been able to work"):
-            store.solve(scheduler=cluster.scheduler_address, progress=progress, measure="generalized")
+            store.solve(scheduler=cluster.scheduler_address, progress=progress)
         monkeypatch.setattr("relstore.distributed.workers.FIRST_WORKER_WAIT", 0.2)
         with pytest.raises(relstore.RelstoreError, match="has no workers"):
-            store.solve(scheduler=cluster.scheduler_address, measure="generalized")
+            store.solve(scheduler=cluster.scheduler_address)
 
 
 def test_workers_of_another_version_are_refused(client, women, monkeypatch):
     monkeypatch.setattr("relstore.distributed.workers.__version__", "0.0.0")
     with pytest.raises(relstore.RelstoreError, match=r"does not have relstore 0\.0\.0"):
-        relstore.solve(women, scheduler=client, measure="generalized")
+        relstore.solve(women, scheduler=client)
 
 
 @pytest.mark.parametrize("address", ["", "127.0.0.1", 8786])
 def test_a_malformed_address_is_a_clear_error(women, address):
     with pytest.raises(relstore.OptionError, match="such as tcp://"):
-        relstore.solve(women, scheduler=address, measure="generalized")
+        relstore.solve(women, scheduler=address)
 
 
 @pytest.mark.parametrize(
@@ -266,6 +308,7 @@ def test_a_malformed_address_is_a_clear_error(women, address):
         ["--measure", "cosine"],
         ["--method", "ward"],
         ["--min-ties", "2"],
+        ["--overlap", "0.5"],
         ["--where", "value > 0"],
         ["--links", "women"],
         ["--weights", "women=2"],
@@ -280,7 +323,7 @@ def test_other_options_are_refused_before_connecting(cli, closed_port, arguments
 def test_a_missing_dask_names_the_extra(women, closed_port, monkeypatch):
     monkeypatch.setattr("relstore.distributed.request.find_spec", lambda name: None)
     with pytest.raises(relstore.RelstoreError, match="extra `dask`"):
-        relstore.solve(women, scheduler=closed_port, measure="generalized")
+        relstore.solve(women, scheduler=closed_port)
 
 
 def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
@@ -295,7 +338,7 @@ def test_repeats_across_files_are_named_or_merged(client, in_shards, tmp_path):
     with pytest.raises(
         relstore.InputError, match=r"at .*part-0.parquet, row \d+ and with 9 at .*part-1.parquet"
     ):
-        relstore.solve(folder, scheduler=client, measure="generalized")
+        relstore.solve(folder, scheduler=client)
     options = {"duplicates": "last", "rounds": 1}
     ours, theirs = relstore.solve(folder, scheduler=client, **options), relstore.solve(repeated, **options)
     np.testing.assert_allclose(ours.matrix(), theirs.matrix(), atol=1e-6)
@@ -329,7 +372,7 @@ def test_bad_files_are_named(client, tmp_path, second, message):
     else:
         pl.DataFrame(second).write_parquet(tmp_path / "b.parquet")
     with pytest.raises(relstore.InputError, match=message):
-        relstore.solve(tmp_path, scheduler=client, measure="generalized")
+        relstore.solve(tmp_path, scheduler=client)
 
 
 def test_missing_and_empty_input(client, women, tmp_path):
@@ -339,4 +382,4 @@ def test_missing_and_empty_input(client, women, tmp_path):
         (women.clear(), "no rows"),
     ]:
         with pytest.raises(relstore.InputError, match=message):
-            relstore.solve(data, scheduler=client, measure="generalized")
+            relstore.solve(data, scheduler=client)

@@ -79,6 +79,23 @@ def test_the_listed_parts_are_the_largest_cells(options):
         assert similar["parts"].sum() == np.count_nonzero(cells) - np.count_nonzero(np.diag(cells))
 
 
+@pytest.mark.parametrize("answers", [False, True])
+def test_the_default_adds_up_with_its_overlap_and_evidence(answers):
+    random = np.random.default_rng(0)
+    if answers:
+        ties = literal.long(random.integers(-1, 2, (40, 30))).sample(fraction=0.7, seed=0)
+        result = relstore.solve(ties)
+        assert result.options.absent == "unknown"
+    else:
+        hits = random.random((100, 80)) < 1 / np.arange(1, 81) ** 0.7
+        result = relstore.solve(literal.long(hits), overlap=0.9)
+        assert result.options.evidence
+    for mode in result.modes:
+        for a, b in [(0, 1), (2, 2), (3, 29)]:
+            totals = dict(result.explain(a, b, mode).select("kind", "kind_total").rows())
+            assert abs(totals["remainder"]) < 1e-5
+
+
 def test_a_long_list_of_ties_leaves_no_remainder():
     matrix, _ = literal.planted(3, 60, 400, 0.6, 0.2)
     parts = relstore.solve(literal.long(matrix), rounds=2).explain(0, 3)

@@ -94,6 +94,13 @@ def with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
     return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def without_zeros(matrix: sparse.csr_array) -> sparse.csr_array:
+    """A copy that stores no zeros."""
+    thinned = matrix.copy()
+    thinned.eliminate_zeros()
+    return thinned
+
+
 def membership(labels: Array, groups: int, dtype: Any = np.float32) -> sparse.csr_array:
     """Entities by groups, with 1 for a member. A negative label belongs to no group."""
     member = labels >= 0

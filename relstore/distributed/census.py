@@ -46,19 +46,18 @@ class Census:
     """The ids of the objects and of the settings, and counts of their cells."""
 
     ids: tuple[Ids, Ids]
-    ties: tuple[Array, Array]  # of each id
-    valued: tuple[Array, Array]  # whether each id has any cell that is not absent
+    values: tuple[Array, Array]  # how many each id has
     absent: int
 
     def __sizeof__(self) -> int:
-        counts = sum(array.nbytes for array in (*self.ties, *self.valued))
+        counts = sum(array.nbytes for array in self.values)
         return counts + int(sum(ids.text.estimated_size() + ids.values.estimated_size() for ids in self.ids))
 
     def notes(self) -> list[str]:
         notes = [absent_note(self.absent, "row", "value")] if self.absent else []
-        for role, ids, valued in zip(RELATION_ROLES, self.ids, self.valued, strict=False):
-            if not valued.all():
-                notes.append(idle_note(ids.values.filter(~valued), role, "value"))
+        for role, ids, values in zip(RELATION_ROLES, self.ids, self.values, strict=False):
+            if not values.all():
+                notes.append(idle_note(ids.values.filter(values == 0), role, "value"))
         return notes
 
 
@@ -67,7 +66,7 @@ class RepeatedPairError(Exception):
 
 
 def read_shards(workers: Workers, origin: Origin, progress: Progress) -> tuple[Census, RowShards]:
-    """The ids, and the values as given in shards of objects."""
+    """The ids, and the values as given, with their zeros, in shards of objects."""
     pieces: list[Future] = []
     ahead = _AHEAD * max(len(workers.threads()), 1)
     for read in origin.reads:
@@ -80,7 +79,7 @@ def read_shards(workers: Workers, origin: Origin, progress: Progress) -> tuple[C
     if census is None or not len(census.ids[0]):
         raise InputError(f"{origin.name!r} has no rows of data. Check the export that made it.")
     progress("Arranging the ties", None)
-    rule, width, bounds = origin.layout.duplicates, len(census.ids[1]), bounds_for(census.ties[0])
+    rule, width, bounds = origin.layout.duplicates, len(census.ids[1]), bounds_for(census.values[0])
     cells = [
         delayed(_cells)(piece, counting, number if rule == "last" else None)
         for number, piece in enumerate(pieces)
@@ -112,14 +111,12 @@ def _piece(read: Read, layout: Layout) -> Piece:
 def _census(piece: Piece) -> Census:
     rows, columns, values = piece.cells
     objects, settings = map(Ids.of, piece.ids)
-
-    def counts(cells: Array) -> tuple[Array, Array]:
-        return np.bincount(rows[cells], None, len(objects)), np.bincount(columns[cells], None, len(settings))
-
-    absent = np.isnan(values)
-    by_object, by_setting = counts(~absent)
-    valued = by_object > 0, by_setting > 0
-    return Census((objects, settings), counts(np.abs(values) > 0), valued, int(absent.sum()))
+    present = ~np.isnan(values)
+    counts = (
+        np.bincount(rows[present], None, len(objects)),
+        np.bincount(columns[present], None, len(settings)),
+    )
+    return Census((objects, settings), counts, int((~present).sum()))
 
 
 def _merged(counts: list[Census]) -> Census:
@@ -127,18 +124,13 @@ def _merged(counts: list[Census]) -> Census:
     if len(counts) == 1:
         return counts[0]
 
-    def merged(side: int) -> tuple[Ids, Array, Array]:
+    def merged(side: int) -> tuple[Ids, Array]:
         ids, numbers = number_ids([each.ids[side].values for each in counts])
+        values = np.concatenate([each.values[side] for each in counts])
+        return ids, np.bincount(np.concatenate(numbers), values, len(ids)).astype(np.int64)
 
-        def summed(parts: list[Array]) -> Array:
-            return np.bincount(np.concatenate(numbers), np.concatenate(parts), len(ids)).astype(np.int64)
-
-        ties, valued = [each.ties[side] for each in counts], [each.valued[side] for each in counts]
-        return ids, summed(ties), summed(valued) > 0
-
-    (objects, object_ties, object_valued), (settings, setting_ties, setting_valued) = merged(0), merged(1)
-    ties, valued = (object_ties, setting_ties), (object_valued, setting_valued)
-    return Census((objects, settings), ties, valued, sum(each.absent for each in counts))
+    (objects, by_object), (settings, by_setting) = merged(0), merged(1)
+    return Census((objects, settings), (by_object, by_setting), sum(each.absent for each in counts))
 
 
 def _numbered(piece: Piece, census: Census) -> Cells:
@@ -164,7 +156,7 @@ def _matrix(
         frame, _ = merge_repeats(frame, rule, lambda row: repr(name))
     rows, columns, values = (column.to_numpy() for column in frame)
     try:
-        return tie_matrix(name, rows - first, columns, values, shape)
+        return tie_matrix(name, rows - first, columns, values, shape, keep_zeros=True)
     except InputError:
         pairs = frame.select(RELATION_ROLES[:2])
         raise RepeatedPairError(*pairs.filter(pairs.is_duplicated()).row(0)) from None

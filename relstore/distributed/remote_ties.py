@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -90,28 +89,28 @@ class WeightedShards:
 
     def __init__(self, given: RemoteRelation, options: Options) -> None:
         workers, modes = given.shards.workers, (given.row_mode, given.column_mode)
-        facts = ColumnFacts.merged(given.shards.gathered(partial(ColumnFacts.of, options=options)))
-        popularity = facts.counts
-        if not popularity.any():
+        each = given.shards.each(ColumnFacts.of, options)
+        facts = workers.result(workers.reduce(ColumnFacts.merged, each))
+        if not facts.largest:
             raise nothing_to_compare(given.name)
-        weighting = Weighting.fit(options, facts)
-        unchanged = (
-            options.weighting == "none"
-            and weighting.column_means is None
-            and weighting.column_factors[0] == 1
-        )
+        weighting, self._centered = Weighting.fit(options, facts), options.centering != "none"
+        unchanged = weighting.name == "none" and weighting.column_means is None and facts.largest == 1
         rows = given.shards if unchanged else given.shards.changed(_weighted, workers.share(weighting))
-        self._by_mode = dict(zip(modes, (rows, rows.transposed(popularity)), strict=True))
-        margins = {mode: Margin.stacked(shards.gathered(Margin.of)) for mode, shards in self._by_mode.items()}
+        self._by_mode = dict(zip(modes, (rows, rows.transposed(facts.counts)), strict=True))
+        margins = {
+            mode: Margin.stacked(shards.gathered(Margin.of, self._centered))
+            for mode, shards in self._by_mode.items()
+        }
         self.outline = BareOutline(
             (BareRelation(given.name, *modes, margins),),
             weightings={given.name: weighting},
+            centering=options.centering,
             parts=dict(zip(modes, _components(given.shards), strict=True)),
         )
 
     def for_solver(self, outline: Outline, mode: str, dtype: Any) -> Shards:
         """The solver's `ShardsFactory`."""
-        return DaskShards(self._by_mode[mode], dtype)
+        return DaskShards(self._by_mode[mode], self._centered, dtype)
 
 
 def _weighted(shard: sparse.csr_array, weighting: Weighting) -> sparse.csr_array:

@@ -14,8 +14,8 @@ from relstore.options.solve import RUN_OPTIONS, Options
 
 def refuse(what: str) -> NoReturn:
     raise OptionError(
-        f"--scheduler does not cover {what}. It solves one relation with the generalized measure and k-means. "
-        "Leave out one or the other."
+        f"--scheduler does not cover {what}. It solves one relation with the generalized measure, "
+        "and groups it by density or k-means. Leave out one or the other."
     )
 
 

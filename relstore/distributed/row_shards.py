@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, repeat
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from dask.sizeof import sizeof
 from distributed import Future
 from scipy import sparse
 
-from relstore._util.arrays import Array
+from relstore._util.arrays import Array, without_zeros
 from relstore.distributed.shuffle import Cells, shuffle
 from relstore.distributed.workers import Workers
 from relstore.network.build import tie_matrix
@@ -69,6 +70,18 @@ class RowShards:
     def changed(self, function: Callable[..., sparse.csr_array], *arguments: Any) -> RowShards:
         return replace(self, futures=self.each(function, *arguments))
 
+    def without_zeros(self) -> RowShards:
+        return self.changed(without_zeros) if any(self.gathered(_has_zeros)) else self
+
+    def some_rows(self, rows: Array) -> sparse.csr_array:
+        """These rows, which are in order, brought to the client."""
+        by_shard = np.split(rows, np.searchsorted(rows, self.bounds[1:-1]))
+        taken = [
+            self.workers.submit(getitem, shard, own - first)
+            for shard, own, first in zip(self.futures, by_shard, self.bounds, strict=False)
+        ]
+        return sparse.vstack(self.workers.gather(taken), format="csr")
+
     def transposed(self, ties: Array) -> RowShards:
         """`ties` are those of each column."""
         cells = [
@@ -77,23 +90,27 @@ class RowShards:
         return RowShards.of_cells(self.workers, cells, bounds_for(ties), self.bounds[-1])
 
 
+def _has_zeros(matrix: sparse.csr_array) -> bool:
+    return not matrix.data.all()
+
+
 def _turned(matrix: sparse.csr_array, first: int) -> Cells:
     cells = matrix.tocoo(copy=False)
     return cells.col, cells.row + first, cells.data
 
 
 def _matrix(cells: Cells, first: int, shape: tuple[int, int]) -> sparse.csr_array:
-    return tie_matrix("", cells[0] - first, cells[1], cells[2], shape)
+    return tie_matrix("", cells[0] - first, cells[1], cells[2], shape, keep_zeros=True)
 
 
 class DaskShards:
     """The solver's `Shards`, on the workers. Only the argument and the answer travel."""
 
-    def __init__(self, rows: RowShards, dtype: Any) -> None:
+    def __init__(self, rows: RowShards, centered: bool, dtype: Any) -> None:
         self._workers = workers = rows.workers
         # Every round waits for the busiest worker, so the shards are dealt out evenly.
         self._shards = [
-            workers.submit(_solver_shard, matrix, dtype, near=worker)
+            workers.submit(_solver_shard, matrix, centered, dtype, near=worker)
             for matrix, worker in zip(rows.futures, cycle(workers.threads() or [None]), strict=False)
         ]
 
@@ -108,8 +125,8 @@ class DaskShards:
         )
 
 
-def _solver_shard(matrix: sparse.csr_array, dtype: Any) -> Shard:
-    return [RelationRows.of(matrix, Margin.of(matrix), 1.0, dtype)]
+def _solver_shard(matrix: sparse.csr_array, centered: bool, dtype: Any) -> Shard:
+    return [RelationRows.of(matrix, Margin.of(matrix, centered), 1.0, dtype)]
 
 
 def summed(

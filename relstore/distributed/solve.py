@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from relstore._util.arrays import sample_rows
+from relstore._util.messages import in_words, plural
 from relstore._util.progress import Progress
 from relstore.distributed import sources
 from relstore.distributed.census import read_shards
 from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
+from relstore.distributed.row_shards import RowShards
 from relstore.distributed.sources import Origin
 from relstore.distributed.workers import Workers, connected
 from relstore.errors import InputError
 from relstore.ingest.tidy import Layout
 from relstore.network.build import Inputs
+from relstore.network.network import Network
+from relstore.network.relation import Relation
 from relstore.options.solve import Options
 from relstore.results.result import Result
+from relstore.runs.choosing import choose_by_counts, choose_by_values
 from relstore.runs.run import Run, solve_outline
 
-_NOTE = "Solved on Dask. The run keeps no ties, so it cannot explain."
+SAMPLED_CELLS = 2_000_000  # that come to the client for --measure auto to look at: 24 MB
 
 
 def solve_data(
@@ -47,13 +53,38 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
+    is_auto = options.measure == "auto"
+    if is_auto:
+        options = choose_by_values(_sample(origin, shards, int(census.values[0].sum())), options)
+    if options.absent == "zero":
+        shards = shards.without_zeros()
     given = RemoteRelation(origin.name, *modes, shards)
     weighted = WeightedShards(given, options)
+    if is_auto:
+        options = choose_by_counts(weighted.outline, options)
+    notes = (*origin.notes, *(() if origin.ingested else census.notes()), *_notes_on(options))
+    options = options.replace(overlap=None)
     run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, options, progress)
     _sum_over_clusters(run, given)
     layouts = {origin.name: origin.ingested or origin.layout}
-    notes = (*origin.notes, *census.notes(), _NOTE)
     return Result(Inputs(None, ids, None, layouts, (origin.name,), notes), run)
+
+
+def _sample(origin: Origin, shards: RowShards, cells: int) -> Network:
+    """All the ties of some objects. A small table comes whole, so its options are those of one machine."""
+    height = shards.shape[0]
+    rows = sample_rows(height, max(height * SAMPLED_CELLS // max(cells, 1), 1))
+    return Network((Relation(origin.name, *origin.layout.mode_pair(), shards.some_rows(rows)),))
+
+
+def _notes_on(options: Options) -> Iterator[str]:
+    yield "Solved on Dask. The run keeps no ties, so it cannot explain, assess, or evaluate without labels."
+    if options.overlap:
+        modes = in_words([plural(mode) for mode in options.overlap])
+        yield (
+            f"Dask cannot serve --overlap, which one machine would choose for the {modes}. Their neighbours go by "
+            "broad likeness alone, and not by the ties that they share. The groups do not depend on it."
+        )
 
 
 def _sum_over_clusters(run: Run, given: RemoteRelation) -> None:

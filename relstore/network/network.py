@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array
+from relstore._util.arrays import Array, without_zeros
 from relstore._util.threads import in_threads
 from relstore.errors import TiesNotKeptError
 from relstore.network.components import as_graph, components_of, largest_first
@@ -30,13 +30,9 @@ class Network(Outline):
 
     def without_zeros(self) -> Network:
         """For work in which a zero is no tie."""
-
-        def thinned(relation: Relation) -> Relation:
-            matrix = relation.matrix.copy()
-            matrix.eliminate_zeros()
-            return replace(relation, matrix=matrix)
-
-        relations = tuple(r if r.matrix.data.all() else thinned(r) for r in self.relations)
+        relations = tuple(
+            r if r.matrix.data.all() else replace(r, matrix=without_zeros(r.matrix)) for r in self.relations
+        )
         return self if relations == self.relations else replace(self, relations=relations)
 
     def weighted(self, options: Options) -> Network:

@@ -7,6 +7,7 @@ MEASURES = {
     "cosine": "relstore.similarity.measures.direct:Cosine",
     "jaccard": "relstore.similarity.measures.direct:Jaccard",
     "lsa": "relstore.similarity.measures.lsa:Lsa",
+    "ca": "relstore.similarity.measures.ca:CorrespondenceAnalysis",
 }
 
 METHODS = {

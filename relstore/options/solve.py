@@ -70,7 +70,7 @@ class RunKeywords(TypedDict, total=False):
             Choice(MEASURES),
             "How to compare. generalized is the paper's limit.",
             default="auto",
-            on_dask=("generalized",),
+            on_dask=("auto", "generalized"),
         ),
     ]
     rounds: Annotated[
@@ -95,11 +95,11 @@ class RunKeywords(TypedDict, total=False):
         int | None,
         Option(
             Whole(1),
-            "Width of an early round (exact, or 80) or of LSA (100).",
+            "Width of an early round (exact, or 80) or of LSA or CA (100).",
             "D",
             needs=Needs(
-                "--rounds or --measure lsa",
-                lambda options: options.rounds or options.measure in ("auto", "lsa"),
+                "--rounds, or --measure lsa or ca",
+                lambda options: options.rounds or options.measure in ("auto", "lsa", "ca"),
             ),
         ),
     ]
@@ -118,6 +118,7 @@ class RunKeywords(TypedDict, total=False):
             ByMode(Number(0, MOST_OVERLAP)),
             "Share of the similarity that shared ties decide. Repeatable.",
             "[MODE=]W",
+            on_dask=False,
             needs=_AT_A_ROUND,
         ),
     ]

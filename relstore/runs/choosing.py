@@ -29,10 +29,16 @@ _FAR_MORE_UNEVEN = 2
 def choose(ties: Network, options: Options) -> Options:
     """`options`, with a value for all that `--measure auto` leaves open. Other measures come back as they are.
 
-    `ties` has the values as given, with their zeros. It may be a sample of the first mode's entities.
+    `ties` has the values as given, with their zeros.
     """
     if options.measure != "auto":
         return options
+    options = choose_by_values(ties, options)
+    return choose_by_counts(ties if options.absent == "unknown" else ties.without_zeros(), options)
+
+
+def choose_by_values(ties: Network, options: Options) -> Options:
+    """How to read the values. A sample of the first mode's entities is enough for that."""
     matrices = [relation.matrix for relation in ties.relations]
     if "absent" in options.given:
         answers = options.absent == "unknown"
@@ -46,13 +52,22 @@ def choose(ties: Network, options: Options) -> Options:
             "rounds": 1 if len(matrices) == 1 and share_filled(matrices[0]) >= _COMPLETE else 2,
         }
     else:
-        ties = ties.without_zeros()
-        chosen = {"weighting": "logtfidf", "rounds": 2, "parts": "apart", "overlap": _overlaps(ties)}
-    chosen |= {"dimensions": _dimensions(ties), "evidence": _evidence(ties)}
+        chosen = {"weighting": "logtfidf", "rounds": 2, "parts": "apart"}
     if options.hybrid in (None, "smooth"):  # the other hybrids have no vectors
         chosen["method"] = "density"
-    open_ = {name: value for name, value in chosen.items() if name not in options.given}
-    return options.replace(measure="generalized", **open_)
+    return _filled(options, chosen).replace(measure="generalized")
+
+
+def choose_by_counts(outline: Outline, options: Options) -> Options:
+    """The rest, from every entity's number of ties. `options` are those that `choose_by_values` gave."""
+    overlap = _overlaps(outline) if options.absent == "zero" else None
+    return _filled(
+        options, {"dimensions": _dimensions(outline), "evidence": _evidence(outline), "overlap": overlap}
+    )
+
+
+def _filled(options: Options, chosen: dict[str, Any]) -> Options:
+    return options.replace(**{name: value for name, value in chosen.items() if name not in options.given})
 
 
 def _dimensions(outline: Outline) -> int:
