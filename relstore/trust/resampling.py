@@ -1,4 +1,8 @@
-"""Tables that might have been observed in place of the real one."""
+"""Tables with a part of the evidence left out.
+
+Drawing with replacement would do for positions, but not for clusters: a repeated setting is a pattern of its
+own, and groups that were found almost perfectly then seem to fall apart.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +15,14 @@ from relstore._util.arrays import with_values
 from relstore.network.network import Network
 from relstore.network.relation import Relation
 
+# On planted groups, clusters overlap those of this much of the table about as well as they do the true ones.
+KEPT = 0.75
+
 
 def resampled_ties(ties: Network, mode: str, random: np.random.Generator) -> Network:
-    """The same entities of `mode`, with those of every other mode drawn with replacement: the same
-    senators on another sample of votes."""
+    """The same entities of `mode`, with a sample of every other mode: all senators, on some of the votes."""
     picks = {
-        other: np.sort(random.integers(size, size=size))
+        other: np.sort(random.choice(size, max(int(KEPT * size), 1), replace=False))
         for other, size in ties.sizes.items()
         if other != mode
     }
@@ -33,8 +39,8 @@ def resampled_ties(ties: Network, mode: str, random: np.random.Generator) -> Net
 
 
 def resampled_links(links: sparse.csr_array, directed: bool, random: np.random.Generator) -> sparse.csr_array:
-    """Each link as many times as a sample with replacement would hold it: none, once, twice and so on."""
+    """The same nodes, with a sample of the links."""
     listed = links if directed else sparse.triu(links, format="csr")
-    drawn = with_values(listed, listed.data * random.poisson(size=listed.nnz)).copy()
+    drawn = with_values(listed, listed.data * (random.random(listed.nnz) < KEPT)).copy()
     drawn.eliminate_zeros()
     return drawn if directed else drawn + drawn.T

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal
+from relstore.trust.resampling import KEPT
 from relstore.trust.significance import Significance
 
 _COVERAGE = 0.95
@@ -33,7 +34,7 @@ class Stability:
         self._draws = 0
         self._stayed = np.zeros(len(labels))
         self._overlaps = np.zeros(labels.max(initial=-1) + 1)
-        self._shifts, self._squared_shifts = np.zeros((2, len(labels)))
+        self._squared_shifts = np.zeros(len(labels))
 
     def add(self, labels: Array, positions: Array) -> None:
         """An entity that the draw could not place has not stayed, and counts as being in the middle."""
@@ -45,15 +46,16 @@ class Stability:
             self._stayed[both] += counterparts[self._labels[both]] == labels[both]
         positions = np.nan_to_num(positions)
         shifts = np.copysign(1, np.nan_to_num(self._positions) @ positions) * positions - self._positions
-        self._shifts += shifts
         self._squared_shifts += shifts**2
 
     def assessment(self, significance: Significance) -> Assessment:
         from scipy.special import stdtrit
 
         draws = self._draws
-        variance = np.maximum(self._squared_shifts - self._shifts**2 / draws, 0) / (draws - 1)
-        margin = stdtrit(draws - 1, (1 + _COVERAGE) / 2) * np.sqrt(variance)
+        # Shifts are measured from the run's own position, so that a bias of the draws counts as error too.
+        # The factor is the delete-d jackknife's: a draw shares most of its evidence with the run.
+        errors = np.sqrt(KEPT / (1 - KEPT) * self._squared_shifts / draws)
+        margin = stdtrit(draws, (1 + _COVERAGE) / 2) * errors
         return Assessment(
             significance,
             cluster_stability=self._overlaps / draws,

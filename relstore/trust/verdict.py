@@ -63,21 +63,23 @@ def _of_clusters(overlaps: Array, numbers: Array) -> str:
     figures = f"stability {lowest}" if lowest == highest else f"stability {lowest} to {highest}"
     if overlaps.min() >= STABLE:
         everyone = "Both groups" if len(overlaps) == 2 else f"All {len(overlaps):,} groups"
-        return f"{everyone} come back when the data is resampled ({figures})."
+        return f"{everyone} come back when a quarter of the data is left out ({figures})."
     grades = {
         ("is stable", "are stable"): overlaps >= STABLE,
         ("has uncertain borders", "have uncertain borders"): (overlaps < STABLE) & (overlaps >= UNSTABLE),
         ("does not hold together", "do not hold together"): overlaps < UNSTABLE,
     }
     parts = [
-        f"{_groups(numbers[chosen])} {verbs[int(chosen.sum() > 1)]}"
+        f"{_groups(numbers[chosen], len(numbers))} {verbs[int(chosen.sum() > 1)]}"
         for verbs, chosen in grades.items()
         if chosen.any()
     ]
-    return f"When the data is resampled, {'; '.join(parts)} ({figures})."
+    return f"When a quarter of the data is left out, {'; '.join(parts)} ({figures})."
 
 
-def _groups(numbers: Array) -> str:
+def _groups(numbers: Array, total: int) -> str:
+    if len(numbers) == total:
+        return "the groups"
     if len(numbers) > _NAMED_GROUPS:
         return counted(len(numbers), "group")
     return f"{'groups' if len(numbers) > 1 else 'group'} {in_words([str(number) for number in numbers])}"
