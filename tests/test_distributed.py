@@ -49,9 +49,11 @@ def client(cluster):
 
 @pytest.fixture
 def in_shards(monkeypatch):
-    """Cuts small tables as finely as large ones are cut."""
+    """Treats small tables as large ones: cut finely, sampled, and too large to redraw."""
 
     def cut(count, rows_per_piece):
+        monkeypatch.setattr("relstore.distributed.solve.SAMPLED_CELLS", 3 * rows_per_piece)
+        monkeypatch.setattr("relstore.trust.noise._BUDGET", 0)
         monkeypatch.setattr("relstore.distributed.shuffle._MOST_WAYS", 3)
         monkeypatch.setattr("relstore.distributed.sources.ROWS_PER_PIECE", rows_per_piece)
         monkeypatch.setattr(
@@ -127,13 +129,14 @@ def votes():
 
 
 def two_parts():
-    """Written out in full, with zeros that are no ties."""
-    return literal.long(linalg.block_diag(simulated(90, 40)[0], simulated(60, 30)[0]))
+    """With some zeros, which are no ties."""
+    ties = literal.long(linalg.block_diag(simulated(120, 102)[0], simulated(105, 102)[0]))
+    return ties.filter((pl.col("value") > 0) | (pl.col("setting") % 30 == 0))
 
 
 @pytest.mark.parametrize("table, absent", [(votes, "unknown"), (two_parts, "zero")])
 def test_the_default_is_chosen_and_solved_as_on_one_machine(client, in_shards, store, table, absent):
-    in_shards(3, 4000)
+    in_shards(3, 2000)
     ties = table()
     local = relstore.solve(ties)
     store.save(relstore.solve(ties, scheduler=client))
@@ -145,9 +148,8 @@ def test_the_default_is_chosen_and_solved_as_on_one_machine(client, in_shards, s
     np.testing.assert_allclose(*(vectors @ vectors.T for vectors in placed), atol=1e-4)
 
 
-def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shards, monkeypatch):
-    in_shards(3, 4000)
-    monkeypatch.setattr("relstore.distributed.solve.SAMPLED_CELLS", 500)
+def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shards):
+    in_shards(3, 400)
     hits = np.random.default_rng(0).random((300, 200)) < 1 / np.arange(1, 201)
     ties = literal.long(hits).filter(value=1)
     ours, local = relstore.solve(ties, scheduler=client), relstore.solve(ties)
@@ -246,9 +248,9 @@ def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step
             os.kill(victim.pid, signal.SIGKILL)
             store.ingest(ties.head(3), name="other")  # which no lock of the solve's prevents
 
-    store.solve("ties", scheduler=client, progress=progress)
+    store.solve("ties", scheduler=client, progress=progress, measure="generalized")
     assert killed and killed[0] > 0
-    assert_same(store.result(), relstore.solve(ties))
+    assert_same(store.result(), relstore.solve(ties, measure="generalized"))
     assert set(store.info()["name"]) == {"ties", "other", "default"}
 
 

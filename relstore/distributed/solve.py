@@ -16,20 +16,19 @@ from relstore._util.progress import Progress
 from relstore.distributed import sources
 from relstore.distributed.census import read_shards
 from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
-from relstore.distributed.row_shards import RowShards
 from relstore.distributed.sources import Origin
 from relstore.distributed.workers import Workers, connected
 from relstore.errors import InputError
 from relstore.ingest.tidy import Layout
 from relstore.network.build import Inputs
 from relstore.network.network import Network
-from relstore.network.relation import Relation
+from relstore.network.relation import Relation, SummedTies
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.choosing import choose_by_counts, choose_by_values
 from relstore.runs.run import Run, solve_outline
 
-SAMPLED_CELLS = 2_000_000  # that come to the client for --measure auto to look at: 24 MB
+SAMPLED_CELLS = 2_000_000  # the most that come to the client: 24 MB
 
 
 def solve_data(
@@ -53,28 +52,30 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)
     }
+    given, cells = RemoteRelation(origin.name, *modes, shards), int(census.values[0].sum())
+    del shards  # so that the workers may drop them, if zeros are taken out
     is_auto = options.measure == "auto"
     if is_auto:
-        options = choose_by_values(_sample(origin, shards, int(census.values[0].sum())), options)
+        options = choose_by_values(Network((_sample(given, cells),)), options)
     if options.absent == "zero":
-        shards = shards.without_zeros()
-    given = RemoteRelation(origin.name, *modes, shards)
+        given = replace(given, shards=given.shards.without_zeros())
     weighted = WeightedShards(given, options)
     if is_auto:
         options = choose_by_counts(weighted.outline, options)
     notes = (*origin.notes, *(() if origin.ingested else census.notes()), *_notes_on(options))
     options = options.replace(overlap=None)
     run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, options, progress)
-    _sum_over_clusters(run, given)
+    # The check against chance redraws a small table, for which it needs the single ties.
+    _sum_over_clusters(run, given if cells > SAMPLED_CELLS else _sample(given, cells))
     layouts = {origin.name: origin.ingested or origin.layout}
     return Result(Inputs(None, ids, None, layouts, (origin.name,), notes), run)
 
 
-def _sample(origin: Origin, shards: RowShards, cells: int) -> Network:
-    """All the ties of some objects. A small table comes whole, so its options are those of one machine."""
-    height = shards.shape[0]
+def _sample(given: RemoteRelation, cells: int) -> Relation:
+    """All the ties of some objects. A small table comes whole, and so is judged exactly as on one machine."""
+    height = given.shape[0]
     rows = sample_rows(height, max(height * SAMPLED_CELLS // max(cells, 1), 1))
-    return Network((Relation(origin.name, *origin.layout.mode_pair(), shards.some_rows(rows)),))
+    return Relation(given.name, given.row_mode, given.column_mode, given.shards.some_rows(rows))
 
 
 def _notes_on(options: Options) -> Iterator[str]:
@@ -87,7 +88,7 @@ def _notes_on(options: Options) -> Iterator[str]:
         )
 
 
-def _sum_over_clusters(run: Run, given: RemoteRelation) -> None:
+def _sum_over_clusters(run: Run, given: SummedTies) -> None:
     """Ask for all that is summed over the clusters' ties while the workers have them. The run keeps the answers."""
     connected_run = replace(run, ties_on_workers=(given,))  # which shares what it learns with `run`
     connected_run.block_means(given)
