@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from relstore.api.solving import solve
     from relstore.api.store import Store, open
     from relstore.results.result import Result
+    from relstore.series.series import Series
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "OptionError",
     "RelstoreError",
     "Result",
+    "Series",
     "Store",
     "StoreError",
     "StoreLockedError",
@@ -36,7 +38,13 @@ __all__ = [
 ]
 
 # These load on first use, so that `relstore --help` imports nothing heavy.
-_LATE = {"Result": "results.result", "Store": "api.store", "open": "api.store", "solve": "api.solving"}
+_LATE = {
+    "Series": "series.series",
+    "Result": "results.result",
+    "Store": "api.store",
+    "open": "api.store",
+    "solve": "api.solving",
+}
 
 if not TYPE_CHECKING:
 

@@ -30,6 +30,7 @@ FLOW = [
         "results",
     ),
     *(
+        "series",
         "storage",
         "distributed",
         "exports",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from pathlib import Path
+from typing import Any, Unpack, overload
 
 import polars as pl
 
@@ -15,12 +16,14 @@ from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source, from_frame
 from relstore.ingest.tidy import Layout, Table, tidy
-from relstore.network.build import Inputs, build_inputs
-from relstore.network.network import with_ties
+from relstore.network.build import build_inputs
+from relstore.options.declaration import flag
 from relstore.options.layout import LAYOUT_OPTIONS, OPTIONS_OF_KIND
+from relstore.options.series import SERIES_OPTIONS
 from relstore.options.solve import Options, SolveKeywords
 from relstore.results.result import Result
-from relstore.runs.run import solve_run
+from relstore.series.series import Series
+from relstore.series.solving import Linked, solve_inputs, solve_periods
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -35,6 +38,9 @@ class Request:
     layout: dict[str, Any]
     link_layout: dict[str, Any]
     scheduler: Any = None
+    per: str | None = None
+    window: int = 1
+    follow: Any = None  # a Result, or the name of a stored run
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
@@ -45,10 +51,13 @@ class Request:
         if has_links and isinstance(layout.get("duplicates"), str):
             link_layout["duplicates"] = layout["duplicates"]
         scheduler = given.pop("scheduler" if "scheduler" in given else "client", None)
+        over_time = _over_time(given)
         options = Options.of(given, has_links=has_links)
         if scheduler is not None:
+            for name in over_time:
+                refuse(flag(name))
             check_request(options, layout, has_links)
-        return cls(options, layout, {**link_layout, "links": True}, scheduler)
+        return cls(options, layout, {**link_layout, "links": True}, scheduler, **over_time)
 
     def layout_for(self, name: str, names: Sequence[str]) -> dict[str, Any]:
         """An option applies to every table, unless it is a dict by table name."""
@@ -65,13 +74,37 @@ class Request:
         return chosen
 
 
+@overload
+def solve(
+    ties: Frame | Sequence[Frame] | Mapping[str, Frame] | str | os.PathLike[str],
+    *,
+    links: Frame | None = ...,
+    per: None = ...,
+    follow: Result | None = ...,
+    progress: Progress = ...,
+    **keywords: Unpack[SolveKeywords],
+) -> Result: ...
+
+
+@overload
+def solve(
+    ties: Frame | Sequence[Frame] | Mapping[str, Frame] | str | os.PathLike[str],
+    *,
+    links: Frame | None = ...,
+    per: str,
+    window: int | None = ...,
+    progress: Progress = ...,
+    **keywords: Unpack[SolveKeywords],
+) -> Series: ...
+
+
 def solve(
     ties: Frame | Sequence[Frame] | Mapping[str, Frame] | str | os.PathLike[str],
     *,
     links: Frame | None = None,
     progress: Progress = silent,
-    **keywords: Unpack[SolveKeywords],
-) -> Result:
+    **keywords: Any,
+) -> Result | Series:
     """Similarities, neighbours and clusters of a relation, a link table, or several relations. No store is needed.
 
     The keywords are the options of `relstore solve`, and those of `relstore ingest` that describe columns.
@@ -88,8 +121,7 @@ def solve(
         ((name, data),) = frames.items()
         columns = request.layout_for(name, [name])
         return solve_data(name, data, columns, request.options, request.scheduler, progress)
-    inputs = build_inputs(*read_frames(frames, links, request), request.options)
-    return solve_inputs(inputs, request.options, "default", progress)
+    return solve_checked(*read_frames(frames, links, request), request, "default", progress)
 
 
 def read_frames(
@@ -112,6 +144,24 @@ def read_frames(
     return tables, linked
 
 
+def _over_time(given: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of a series, or of a run that follows another, out of `given`."""
+    found = {
+        name: option.kind.checked(name, given.pop(name))
+        for name, option in SERIES_OPTIONS.items()
+        if name in given
+    }
+    if "window" in found and "per" not in found:
+        raise OptionError("--window applies only to --per. Add that, or leave out --window.")
+    if "follow" in given:
+        if found:
+            raise OptionError(
+                "--follow and --per do not go together: each period follows the one before. Choose one."
+            )
+        found["follow"] = given.pop("follow")
+    return found
+
+
 def _is_given(value: object) -> bool:
     """The command line passes None, False or () for an option that the user left out."""
     return not (value is None or value is False or (isinstance(value, tuple) and not value))
@@ -126,9 +176,29 @@ def _source(frame: Frame, label: str) -> Source:
     return from_frame(frame, label)
 
 
-def solve_inputs(inputs: Inputs, options: Options, name: str, progress: Progress) -> Result:
-    run = solve_run(with_ties(inputs.network), tuple(inputs.ids), inputs.links, options, progress)
-    return Result(replace(inputs, network=run.ties), run, name)
+def solve_checked(
+    tables: dict[str, Table],
+    linked: Linked,
+    request: Request,
+    name: str,
+    progress: Progress,
+    notes: Sequence[str] = (),
+    origin: tuple[Path, list[Any]] | None = None,
+) -> Result | Series:
+    """A run, or with `per` a series. `tables` is emptied as soon as a run's matrices can stand for it."""
+    if request.per:
+        series = solve_periods(tables, linked, request.options, name, request.per, request.window, progress)
+        return Series(
+            name, [replace(result, origin=origin) for result in series.values()], (*series.notes, *notes)
+        )
+    if not isinstance(request.follow, Result | None):
+        raise OptionError(
+            f"follow= takes an earlier result, not {type(request.follow).__name__}. Names need a store."
+        )
+    inputs = build_inputs(tables, linked, request.options)
+    tables.clear()
+    inputs = replace(inputs, notes=(*inputs.notes, *notes))
+    return replace(solve_inputs(inputs, request.options, name, progress, request.follow), origin=origin)
 
 
 def _by_name(ties: object) -> dict[str, Frame]:

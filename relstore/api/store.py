@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import polars as pl
 
-from relstore._util.messages import did_you_mean
 from relstore._util.progress import Progress, silent
-from relstore.errors import OptionError, StoreError
+from relstore.api.dropping import drop
 from relstore.options.layout import IngestKeywords
 from relstore.options.solve import SolveKeywords
-from relstore.storage import catalog, migration, queries, schema, table_writing
+from relstore.storage import catalog, queries, schema
 
 # Whatever needs SciPy is imported where it is used, so that `ingest` and `query` start quickly.
 if TYPE_CHECKING:
     from relstore.results.result import Result
+    from relstore.series.series import Series
 
 PathLike = str | os.PathLike[str]
 
@@ -58,19 +57,74 @@ class Store:
 
         return ingest(self.path, data, options)
 
+    @overload
+    def solve(
+        self,
+        *tables: PathLike | Sequence[str],
+        name: str = ...,
+        links: str | None = ...,
+        per: None = ...,
+        follow: str | Result | None = ...,
+        progress: Progress = ...,
+        **keywords: Unpack[SolveKeywords],
+    ) -> Result: ...
+
+    @overload
+    def solve(
+        self,
+        *tables: PathLike | Sequence[str],
+        name: str = ...,
+        links: str | None = ...,
+        per: str,
+        window: int | None = ...,
+        progress: Progress = ...,
+        **keywords: Unpack[SolveKeywords],
+    ) -> Series: ...
+
     def solve(
         self,
         *tables: PathLike | Sequence[str],
         name: str = "default",
         links: str | None = None,
         progress: Progress = silent,
-        **keywords: Unpack[SolveKeywords],
-    ) -> Result:
-        """Solve tables of the store (by default its only one), and keep the result as the run `name`."""
+        **keywords: Any,
+    ) -> Result | Series:
+        """Solve tables of the store, and keep the result.
+
+        Args:
+            tables: Default: the store's only relation.
+            name: Of the run, or with `per` of the series. It replaces one of that name.
+            links: A link table over the objects, for a hybrid.
+            keywords: Those of `relstore.solve`. `follow` may be the name of a stored run, even of this one.
+        """
         from relstore.api.stored_runs import solve_tables
 
         names = [t for given in tables for t in ([given] if isinstance(given, str | os.PathLike) else given)]
         return solve_tables(self.path, names, links, name, keywords, progress)
+
+    def series(self, name: str | None = None) -> Series:
+        """A stored series: by default the one called `default`, or else the only one."""
+        from relstore.api.stored_series import load_series
+
+        return load_series(self.path, name)
+
+    def place(
+        self,
+        ties: Any,
+        *,
+        run: str | None = None,
+        mode: str | None = None,
+        table: str | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """New entities against a stored run, which does not change. See `Result.place`.
+
+        Args:
+            ties: A file or a frame.
+            table: For a run on several tables, the one whose rows these are.
+            options: Those of `relstore ingest` that say how to read the rows. Default: as the run's table was read.
+        """
+        return self.result(run).place(ties if table is None else {table: ties}, mode=mode, **options)
 
     def result(self, run: str | None = None) -> Result:
         """A stored run: by default the one called `default`, or else the only one."""
@@ -79,11 +133,11 @@ class Store:
         with schema.reading(self.path) as connection:
             return load(connection, self.path, catalog.run_named(connection, run))
 
-    def save(self, result: Result, name: str | None = None) -> None:
-        """Keep a result as a run, in place of any run of that name."""
+    def save(self, result: Result | Series, name: str | None = None) -> None:
+        """Keep a result as a run, or a series as its runs, in place of any of that name."""
         from relstore.api.stored_runs import keep
 
-        keep(self.path, replace(result, name=result.name if name is None else name), silent)
+        keep(self.path, result if name is None else result.renamed(name), silent)
 
     def cluster(
         self,
@@ -179,27 +233,5 @@ class Store:
             return queries.contents(connection)
 
     def drop(self, name: str, kind: str | None = None) -> list[str]:
-        """Remove a run or an ingested table. `kind` is "run" or "table", for a name that is both."""
-        with schema.reading(self.path) as connection:
-            _droppable(connection, name, kind)  # so that a mistake never takes the write lock
-        with schema.writing(self.path) as connection:
-            table = _droppable(connection, name, kind)
-            if table:
-                return [f"Dropped the table {table!r}.", *table_writing.drop_table(connection, table)]
-            catalog.delete_run(connection, name)
-            migration.fit_views(connection)
-            return [f"Dropped the run {name!r}."]
-
-
-def _droppable(connection: schema.Connection, name: str, kind: str | None) -> str | None:
-    """The table to drop, or None for the run."""
-    runs, tables = catalog.run_names(connection), catalog.own_tables(connection)
-    is_run, entry = name in runs and kind != "table", tables.get(name.lower()) if kind != "run" else None
-    if is_run and entry:
-        raise OptionError(f"{name!r} is both a run and a table. Add --kind run or --kind table.")
-    if not is_run and not entry:
-        if name.lower() in schema.names_in(connection) and kind != "run":
-            raise StoreError(f"relstore did not ingest {name!r}, and will not drop it.")
-        known = [*runs, *(entry.name for entry in tables.values())]
-        raise StoreError(f"The store has no {kind or 'table or run'} {name!r}.{did_you_mean(name, known)}")
-    return entry.name if entry else None
+        """Remove a run, a series or an ingested table. `kind` is "run", "series" or "table", for a shared name."""
+        return drop(self.path, name, kind)

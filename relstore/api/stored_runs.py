@@ -8,16 +8,19 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from relstore._util.progress import Progress
-from relstore.api.solving import Request, solve_inputs
+from relstore.api.solving import Request, solve_checked
+from relstore.api.stored_series import run_to_follow
 from relstore.distributed.request import refuse
 from relstore.errors import OptionError, StoreError
-from relstore.network.build import Inputs, build_inputs
+from relstore.ingest.tidy import Table
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.run import check_sizes
+from relstore.series.series import Series
+from relstore.series.solving import Linked
 from relstore.storage import catalog, saving, schema, table_reading
 from relstore.storage.connection import Connection, refuse_own_connection, scalar
 from relstore.storage.finding import find_in_store
@@ -25,6 +28,8 @@ from relstore.storage.loading import load
 
 # Finished work is worth a far longer wait for the lock than work that has not begun.
 _PATIENT_WAIT = 600.0
+
+Solved = TypeVar("Solved", bound=Result | Series)
 
 
 def solve_tables(
@@ -34,7 +39,7 @@ def solve_tables(
     run: str,
     keywords: Mapping[str, Any],
     progress: Progress,
-) -> Result:
+) -> Result | Series:
     _check_run_name(run)
     request = Request.of(keywords, has_links=links is not None)
     progress("Reading", None)
@@ -44,9 +49,14 @@ def solve_tables(
         return keep(path, replace(result, name=run, origin=(path, versions)), progress)
     if any(_is_folder(path, name) for name in given if os.path.isdir(name)):
         raise OptionError("A folder is solved only with --scheduler. Add that, or ingest its files first.")
-    inputs, versions = _read(path, names, links, request)
-    result = solve_inputs(inputs, request.options, run, progress)
-    return keep(path, replace(result, origin=(path, versions)), progress)
+    tables, linked, hints, versions = _read(path, names, links, request)
+    if isinstance(request.follow, str):
+        request = replace(request, follow=run_to_follow(path, request.follow, run))
+        if request.follow is None:
+            hints.append(f"There was no run {run!r} to follow, so this one starts the numbering.")
+    return keep(
+        path, solve_checked(tables, linked, request, run, progress, hints, (path, versions)), progress
+    )
 
 
 def _solve_on_dask(
@@ -98,7 +108,10 @@ def _check_can_keep(connection: Connection, path: Path) -> None:
         schema.require_free_names(connection, path)
 
 
-def _read(path: Path, names: Sequence[str], links: str | None, request: Request) -> tuple[Inputs, list[Any]]:
+def _read(
+    path: Path, names: Sequence[str], links: str | None, request: Request
+) -> tuple[dict[str, Table], Linked, list[str], list[Any]]:
+    """The tables and links, notes for the user, and the tables' versions."""
     with schema.reading(path) as connection:
         _check_can_keep(connection, path)
         names = names or [table_reading.default_table(connection)]
@@ -118,9 +131,8 @@ def _read(path: Path, names: Sequence[str], links: str | None, request: Request)
         is_relation = next(iter(tables.values())).kind == "relation"
         unused = table_reading.unused_link_tables(connection, used) if is_relation and not linked else []
     refuse_own_connection(path)
-    inputs = build_inputs(tables, linked, request.options)
     hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
-    return replace(inputs, notes=(*inputs.notes, *hints)), versions
+    return tables, linked, hints, versions
 
 
 def _refuse_early(connection: Connection, names: Sequence[str], options: Options) -> None:
@@ -136,16 +148,28 @@ def _check_run_name(name: str) -> None:
         raise OptionError("A run needs a name. Give one with --name.")
 
 
-def keep(path: Path, result: Result, progress: Progress) -> Result:
-    _check_run_name(result.name)
-    saving.complete(result.run, progress)
+def keep(path: Path, solved: Solved, progress: Progress) -> Solved:
+    """Write a run, or all the runs of a series, in one transaction."""
+    _check_run_name(solved.name)
+    results = list(solved.values()) if isinstance(solved, Series) else [solved]
+    for result in results:
+        saving.complete(result.run, progress)
     progress("Saving", None)
     with schema.writing(path, _PATIENT_WAIT) as connection:
-        store, versions = result.origin or (None, None)
-        if store == path and versions != catalog.table_versions(connection, result.inputs.tables):
-            result = replace(result, stale=True)
-        saving.save(connection, result)
-    return replace(result, find_by_name=partial(find_in_store, path))
+        store, versions = results[0].origin or (None, None)
+        stale = store == path and versions != catalog.table_versions(connection, results[0].inputs.tables)
+        results = [
+            replace(each, stale=each.stale or stale, find_by_name=partial(find_in_store, path))
+            for each in results
+        ]
+        if isinstance(solved, Series):
+            for run in catalog.series_runs(connection).get(solved.name, ()):
+                catalog.delete_run(connection, run)
+        for result in results:
+            saving.save(connection, result)
+    return cast(
+        Solved, Series(solved.name, results, solved.notes) if isinstance(solved, Series) else results[0]
+    )
 
 
 def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:

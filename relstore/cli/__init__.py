@@ -20,6 +20,7 @@ _COMMANDS = {
     "cluster": "solve:cluster",
     "describe": "trust:describe",
     "assess": "trust:assess",
+    "place": "place:place",
     "similar": "ask:similar",
     "explain": "ask:explain",
     "evaluate": "ask:evaluate",

@@ -59,12 +59,12 @@ def info(style: str, db: str | None) -> None:
 @click.command()
 @click.argument("name", shell_complete=completing("run", "relation", "links", "attributes"))
 @click.option(
-    "--kind", type=click.Choice(["run", "table"]), help="Which one, if a run and a table share the name."
+    "--kind", type=click.Choice(["run", "series", "table"]), help="Which one, if several share the name."
 )
 @store_option
 @quiet_option
 def drop(name: str, kind: str | None, db: str | None) -> None:
-    """Remove a run or an ingested table. Runs on a dropped table stay, marked stale.
+    """Remove a run, a series or an ingested table. Runs on a dropped table stay, marked stale.
 
     \b
     Example:

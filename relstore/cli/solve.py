@@ -13,10 +13,11 @@ from relstore.cli.declared import with_options
 from relstore.cli.shared import completing, open_for_run, quiet_option, run_option, store_option
 from relstore.cli.terminal import ProgressLine, note
 from relstore.options.layout import LAYOUT_OPTIONS
+from relstore.options.series import SERIES_OPTIONS
 from relstore.options.solve import RUN_OPTIONS
 
 if TYPE_CHECKING:
-    from relstore import Result
+    from relstore import Result, Series
 
 
 @click.command()
@@ -30,6 +31,13 @@ if TYPE_CHECKING:
     "--links", metavar="TABLE", shell_complete=completing("links", "other"), help="Links between the objects."
 )
 @with_options(RUN_OPTIONS)
+@with_options(SERIES_OPTIONS)
+@click.option(
+    "--follow",
+    metavar="RUN",
+    shell_complete=completing("run"),
+    help="Keep that run's cluster numbers and orientation.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on Dask. TABLE may then be a Parquet folder.")
 @with_options(LAYOUT_OPTIONS)
 @store_option
@@ -46,6 +54,8 @@ def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
       relstore solve
       relstore solve words --rounds 2 --weighting tfidf --name fine
       relstore solve words --links cites --hybrid smooth --rounds 2 --clusters 7
+      relstore solve votes --per year
+      relstore solve --follow default
       relstore solve /data/purchases/ --scheduler tcp://127.0.0.1:8786
     """
     from relstore.results.summary import Alert
@@ -57,18 +67,18 @@ def solve(tables: tuple[str, ...], db: str | None, **options: Any) -> None:
     note(f"Try: {_query_to_try(result, db)}")
 
 
-def _query_to_try(result: Result, db: str | None) -> str:
-    mode = result.modes[0]
-    members = result.run.spaces[mode].members
-    chosen = {
-        "run": result.name,
-        "mode": mode,
-        "id": result.ids_of(mode).text[int(members[0]) if len(members) else 0],
-    }
+def _query_to_try(result: Result | Series, db: str | None) -> str:
+    if isinstance(result, relstore.Series):
+        rows, chosen = "trajectories where moved and", {"series": result.name}
+    else:
+        mode = result.modes[0]
+        members = result.run.spaces[mode].members
+        id = result.ids_of(mode).text[int(members[0]) if len(members) else 0]
+        rows, chosen = "neighbors where", {"run": result.name, "mode": mode, "id": id}
     where = " and ".join(
         "{} = '{}'".format(column, text.replace("'", "''")) for column, text in chosen.items()
     )
-    sql = f"select * from neighbors where {where}"
+    sql = f"select * from {rows} {where}"
     quoted = shlex.quote(sql) if set(sql) & set('"$`\\!') else f'"{sql}"'
     return f"relstore query {quoted}" + (f" --db {shlex.quote(db)}" if db else "")
 

@@ -45,6 +45,11 @@ class Clustering:
         """The cluster number of each entity, or of other `labels`. 0 stands for none."""
         return np.append(self.numbers, np.int32(0))[self.labels if labels is None else labels]
 
+    def renumbered(self, numbers: Array) -> Clustering:
+        """The same clusters under these numbers, one for each."""
+        labels = np.append(np.argsort(np.argsort(numbers)), -1).astype(np.int32)[self.labels]
+        return replace(self, labels=labels, carried_numbers=np.sort(numbers))
+
     @property
     def count(self) -> int:
         return int(self.labels.max(initial=-1)) + 1

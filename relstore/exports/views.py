@@ -59,6 +59,9 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
     for option, value in (("run", run), ("mode", mode)):
         if value is not None and option not in filters:
             raise OptionError(f"{name!r} has no {option} to choose. Leave out --{option}.")
+    if name == "trajectories" and run not in catalog.run_names(connection):  # then all its periods are meant
+        filters["series"] = catalog.series_named(connection, run)
+        del filters["run"]
 
     def chosen(view: str) -> duckdb.DuckDBPyRelation:
         # A relation streams its rows, where a query with parameters would gather them all first.

@@ -14,6 +14,7 @@ from relstore._util.messages import a_few, counted, did_you_mean
 from relstore.errors import InputError, OptionError
 from relstore.ingest.tidy import Layout, Table, merge_over_time
 from relstore.network.network import Links, Network
+from relstore.network.nodes import node_network
 from relstore.network.numbering import Ids, number_ids
 from relstore.network.pruning import well_tied
 from relstore.network.relation import Relation
@@ -34,8 +35,8 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
     _check_kinds(tables, links, options)
     tables = {name: merge_over_time(table) for name, table in tables.items()}
     links = (links[0], merge_over_time(links[1])) if links else None
-    name, first = next(iter(tables.items()))
-    network, ids = _one_mode(name, first) if first.kind == "links" else _relations(tables, options)
+    are_links = all(table.kind == "links" for table in tables.values())
+    network, ids = _nodes(tables, options) if are_links else _relations(tables, options)
     read = [*tables.items(), *([links] if links else [])]
     notes = [f"In {name!r}: {note}" if len(read) > 1 else note for name, t in read for note in t.notes[1:]]
     if options.min_ties:
@@ -58,10 +59,15 @@ def _check_kinds(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
     for name, table in tables.items():
         if table.kind == "attributes":
             raise OptionError(f"{name!r} holds attributes, not ties. Name a relation or a link table.")
-        if table.kind == "links" and (links or len(tables) > 1):
+        if table.kind == "links" and (links or any(other.kind == "relation" for other in tables.values())):
             raise OptionError(
-                f"{name!r} is a link table. Solve it alone, or add it to a relation with --links {name}."
+                f"{name!r} is a link table. Solve it alone or with other link tables, "
+                f"or add it to a relation with --links {name}."
             )
+    if options.roles and not any(table.kind == "links" and table.directed for table in tables.values()):
+        raise OptionError(
+            "--roles needs a directed network. Ingest the links with --directed, or leave it out."
+        )
     if links and links[1].kind != "links":
         raise OptionError(f"--links needs a link table, and {links[0]!r} is not one. Ingest it with --links.")
     for name in set(options.weights or ()) - set(tables):
@@ -117,13 +123,21 @@ def _check_joined(modes: Mapping[str, tuple[str, str]]) -> None:
             )
 
 
-def _one_mode(name: str, table: Table) -> tuple[Network, dict[str, Ids]]:
-    ids, (sources, targets) = number_ids(table.frame.get_columns()[:2])
-    ids = ids.as_they_came(list(table.typed_ids.values()))
-    matrix = _link_matrix(name, table, sources, targets, len(ids))
-    modes = ("source", "target") if table.directed else (table.modes[0], f"linked {table.modes[0]}")
-    network = Network((Relation(name, *modes, matrix),), one_mode=True)
-    return network, dict.fromkeys(modes if table.directed else modes[:1], ids)
+def _nodes(tables: Mapping[str, Table], options: Options) -> tuple[Network, dict[str, Ids]]:
+    named = {table.modes[0] for table in tables.values()} - {"object"}
+    if len(named) > 1:
+        raise OptionError(
+            f"These link tables join different kinds of entity ({a_few(sorted(named))}). Solve them apart, "
+            "or ingest them with the same --mode."
+        )
+    ids, ends = number_ids([column for table in tables.values() for column in table.id_columns()])
+    ids = ids.as_they_came([typed for table in tables.values() for typed in table.typed_ids.values()])
+    links = {
+        name: (_link_matrix(name, table, sources, targets, len(ids)), table.directed)
+        for (name, table), sources, targets in zip(tables.items(), ends[::2], ends[1::2], strict=True)
+    }
+    network, shown = node_network(links, next(iter(named), "object"), options)
+    return network, dict.fromkeys(shown, ids)
 
 
 def _with_links(inputs: Inputs, name: str, table: Table, *, filtered: bool) -> Inputs:

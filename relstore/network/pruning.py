@@ -16,7 +16,8 @@ def well_tied(network: Network, least: int) -> tuple[Network, dict[str, Array]]:
     patterns = [with_values(r.matrix, (r.matrix.data != 0).astype(np.int32)) for r in network.relations]
     kept = {mode: np.ones(size, np.bool_) for mode, size in network.sizes.items()}
     matrix = network.relations[0].matrix
-    undirected = network.one_mode and not (matrix != matrix.T).nnz
+    # Unless a network is one directed table, every link stands in it both ways round.
+    undirected = network.one_mode and (len(patterns) > 1 or not (matrix != matrix.T).nnz)
     while True:
         ties = {mode: np.zeros(size, np.int64) for mode, size in network.sizes.items()}
         for relation, pattern in zip(network.relations, patterns, strict=True):

@@ -38,6 +38,13 @@ class Text(Kind):
         return value
 
 
+class Id(Kind):
+    """An entity's id, which is matched by its text."""
+
+    def checked(self, name: str, value: Any) -> str:
+        return str(value)
+
+
 @dataclass(frozen=True)
 class Choice(Kind):
     names: Collection[str]

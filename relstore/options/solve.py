@@ -11,6 +11,8 @@ from relstore.errors import OptionError
 from relstore.options.declaration import (
     ByMode,
     Choice,
+    Flag,
+    Id,
     Needs,
     Number,
     Option,
@@ -63,6 +65,12 @@ class RunKeywords(TypedDict, total=False):
     weights: Annotated[
         Mapping[str, float] | None,
         Option(TableWeights(), "Weight of a relation. Repeatable.", "TABLE=W", on_dask=False),
+    ]
+    roles: Annotated[
+        bool | None,
+        Option(
+            Flag(), "For a directed network: one set of groups, from links in both directions.", on_dask=False
+        ),
     ]
     measure: Annotated[
         str | None,
@@ -165,6 +173,9 @@ class RunKeywords(TypedDict, total=False):
             Choice(METHODS), "How to group.", default="kmeans", chosen=True, on_dask=("density", "kmeans")
         ),
     ]
+    anchor: Annotated[
+        Any, Option(Id(), "Put this entity on the positive side of position.", "ID", on_dask=False)
+    ]
     top: Annotated[int | None, Option(Whole(0), "Neighbours to keep for each entity.", "K", default=10)]
     seed: Annotated[int | None, Option(Whole(0), "Seed for starts and samples.", "N", default=0)]
 
@@ -238,7 +249,9 @@ class Options:
         """The words of a command line that gives these options."""
         words = []
         for name, value in self.as_dict().items():
-            if value != RUN_OPTIONS[name].default:
+            if value is True:
+                words.append(flag(name))
+            elif value != RUN_OPTIONS[name].default:
                 pairs = isinstance(value, Mapping) and [f"{key}={own}" for key, own in value.items()]
                 words += [word for each in pairs or [str(value)] for word in (flag(name), each)]
         return words

@@ -1,7 +1,8 @@
-"""New objects against a finished run."""
+"""New entities against a finished run: from their rows to a frame of clusters and neighbours."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,109 +12,97 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 from relstore._util.messages import a_few
-from relstore.clusters.assigning import assign
 from relstore.errors import OptionError
-from relstore.ingest.formats import Source, from_frame
+from relstore.ingest.formats import Source, from_frame, read_files
 from relstore.ingest.tidy import Layout, merge_over_time, tidy
-from relstore.neighbors.found import Found
-from relstore.neighbors.search import neighbors_of
 from relstore.network.build import Inputs, tie_matrix
+from relstore.network.nodes import REVERSED
 from relstore.network.numbering import Ids, number_ids
-from relstore.network.weighting import weighted_columns
-from relstore.options.layout import Columns
+from relstore.options.layout import FILE_OPTIONS, Columns
 from relstore.results import frames
+from relstore.runs.placing import nearest_old, placed
 from relstore.runs.run import Run
-from relstore.similarity.measures.linked import linked_space, links_with_new, smoothed_with_new
-from relstore.similarity.measures.measure import largest_part_tied_to
-from relstore.similarity.spaces.space import Space
-
-NewTies = pl.DataFrame | pl.LazyFrame | Mapping[str, pl.DataFrame | pl.LazyFrame]
 
 
-def place(inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]) -> pl.DataFrame:
-    mode = run.modes[0]
-    ids, rows, unknown = _read(inputs, run, ties, layout)
-    # An id that was in the run keeps its links, and is not its own neighbour.
-    known = inputs.ids[mode].rows(ids.text)
-    content = run.measure.place(run.outline, run.fit, mode, rows)
-    unchanged = _unchanged(run, mode, rows, known, content)
-    space = _with_new(run, mode, rows, content, known, unchanged)
-    labels = assign(space.broad(), run.clusterings[mode], run.quality(mode).medoids)
-    labels[unchanged] = run.clusterings[mode].labels[known[unchanged]]
-    old = len(run.spaces[mode])
-    defined = space.defined[old:]
-    queries, top = old + np.flatnonzero(defined), min(run.options.top, old)
-    near = neighbors_of(space, queries, top + 1, space.defined & (np.arange(len(space)) < old))
-    kept = np.argsort(near.entities == known[defined, None], axis=1, kind="stable")[:, :top]
-    entities = np.take_along_axis(near.entities, kept, 1)
-    found = Found.empty(len(ids), top)
-    found.put(
-        defined,
-        Found(
-            np.where(entities == known[defined, None], -1, entities),
-            np.take_along_axis(near.similarities, kept, 1),
-        ),
-    )
-    vectors = [] if space.embedding is None else [frames.vector_column(space.embedding[old:])]
+def place(inputs: Inputs, run: Run, mode: str, ties: Any, options: Mapping[str, Any]) -> pl.DataFrame:
+    ids, matrices, unknown = _matrices(inputs, run, mode, _rows_by_relation(inputs, run, mode, ties, options))
+    known, old = inputs.ids[mode].rows(ids.text), len(inputs.ids[mode])
+    space, labels = placed(run, mode, matrices, known)
+    found = nearest_old(space, known, run.options.top)
     return pl.DataFrame(
         [
             ids.values,
             frames.cluster_column(run.clusterings[mode].numbered(labels)),
-            *vectors,
-            *frames.neighbor_lists(found, defined, inputs.ids[mode].values),
-            pl.Series("ties", np.sum([np.diff(matrix.indptr) for matrix in rows], axis=0), pl.Int32),
+            *([] if space.embedding is None else [frames.vector_column(space.embedding[old:])]),
+            *frames.neighbor_lists(found, space.defined[old:], inputs.ids[mode].values),
+            pl.Series("ties", np.sum([np.diff(matrix.indptr) for matrix in matrices], axis=0), pl.Int32),
             pl.Series("unknown_settings", unknown, pl.Int32),
         ]
     )
 
 
-def _read(
-    inputs: Inputs, run: Run, ties: NewTies, layout: Mapping[str, Any]
-) -> tuple[Ids, list[sparse.csr_array], Array]:
-    """The new ids, their weighted rows in each relation, and how many unknown settings each one has."""
-    mode = run.modes[0]
-    relations = run.outline.touching(mode)
-    names = [relation.name for relation in relations]
+def _rows_by_relation(
+    inputs: Inputs, run: Run, mode: str, ties: Any, options: Mapping[str, Any]
+) -> dict[str, pl.DataFrame]:
+    """Checked rows of three columns: the entity to place, what it is tied to, and the value."""
+    relations = {relation.name: relation for relation in run.outline.touching(mode)}
+    names = [name for name in relations if name in inputs.layouts]
     given = ties if isinstance(ties, Mapping) else dict.fromkeys(names if len(names) == 1 else (), ties)
     if not given or set(given) - set(names):
         raise OptionError(
-            f"This run has the relations {a_few(names)}. Pass a dict from those names to frames."
+            f"This run has the relations {a_few(names)}. Say which one these rows are for with --table, "
+            "or in Python pass a dict from those names to frames."
         )
-    tables = {}
-    for relation in relations:
-        if relation.name in given:
-            source = from_frame(given[relation.name], "the frame of new ties")
-            own = inputs.layouts.get(relation.name, Layout())
-            frame = merge_over_time(tidy(source, _layout(source, own, layout, run.outline.one_mode))).frame
-            if len(run.modes) == 1:
-                frame = _new_nodes_first(frame, inputs.ids[mode])
-            tables[relation.name] = (
-                frame.get_columns() if relation.row_mode == mode else [frame[:, i] for i in (1, 0, 2)]
-            )
-    ids, numbers = number_ids([columns[0] for columns in tables.values()])
-    codes, unknown, rows = dict(zip(tables, numbers, strict=True)), np.zeros(len(ids), np.int64), []
-    for relation in relations:
-        other, width = relation.other(mode), run.outline.sizes[relation.other(mode)]
-        matrix = sparse.csr_array((len(ids), width))
-        if relation.name in tables:
-            _, settings, values = tables[relation.name]
-            columns = inputs.ids.get(other, inputs.ids[mode]).rows(settings)
-            seen = (columns >= 0) & (columns < width)
-            unknown += np.bincount(codes[relation.name][~seen], minlength=len(ids))
-            matrix = tie_matrix(
-                relation.name,
-                codes[relation.name][seen],
-                columns[seen],
-                values.to_numpy()[seen],
-                matrix.shape,
-                keep_zeros=run.options.absent == "unknown",
-            )
-        if relation.row_mode == mode:
-            rows.append(run.outline.weightings[relation.name].apply(matrix))
+    found = {}
+    for name, data in given.items():
+        rows = _read(data, inputs.layouts[name], options, run.outline.one_mode)
+        if name + REVERSED in relations and run.outline.one_mode:
+            found[name], found[name + REVERSED] = _out_and_in(rows, inputs.ids[mode])
+        elif len(run.modes) == 1:
+            found[name] = _new_nodes_first(rows, inputs.ids[mode])
         else:
-            (table,) = (r.matrix for r in run.require_ties().relations if r.name == relation.name)
-            rows.append(weighted_columns(matrix.T.tocsr(), table, run.options).T.tocsr())
-    return ids, rows, unknown
+            found[name] = rows if relations[name].row_mode == mode else rows[:, [1, 0, 2]]
+    return found
+
+
+def _read(data: Any, own: Layout, options: Mapping[str, Any], one_mode: bool) -> pl.DataFrame:
+    given = {
+        name: value
+        for name, value in options.items()
+        if name not in FILE_OPTIONS and value not in (None, False, ())
+    }
+    if isinstance(data, str | os.PathLike):
+        source = read_files([os.fspath(data)], **{name: options.get(name) for name in FILE_OPTIONS})
+    else:
+        source = from_frame(data, "the frame of new ties")
+    return merge_over_time(tidy(source, _layout(source, own, given, one_mode))).frame
+
+
+def _matrices(
+    inputs: Inputs, run: Run, mode: str, tables: Mapping[str, pl.DataFrame]
+) -> tuple[Ids, list[sparse.csr_array], Array]:
+    """The new ids, their rows in each relation, and how many of each one's ties the run knows nothing of."""
+    ids, numbers = number_ids([rows.to_series() for rows in tables.values()])
+    codes, unknown, matrices = dict(zip(tables, numbers, strict=True)), np.zeros(len(ids), np.int64), []
+    for relation in run.outline.touching(mode):
+        name, other = relation.name, relation.other(mode)
+        shape = len(ids), run.outline.sizes[other]
+        if name not in tables:
+            matrices.append(sparse.csr_array(shape))
+            continue
+        _, settings, values = tables[name]
+        columns = inputs.ids.get(other, inputs.ids[mode]).rows(settings)
+        seen = (columns >= 0) & (columns < shape[1])
+        unknown += np.bincount(codes[name][~seen], minlength=len(ids))
+        cells = codes[name][seen], columns[seen], values.to_numpy()[seen]
+        matrices.append(tie_matrix(name, *cells, shape, keep_zeros=run.options.absent == "unknown"))
+    return ids, matrices, unknown
+
+
+def _out_and_in(links: pl.DataFrame, known: Ids) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Directed links, as the ties of the nodes that they leave and of the new nodes that they reach."""
+    from_new, to_new = (pl.Series(known.rows(links[end]) < 0) for end in ("source", "target"))
+    return links.filter(from_new | ~to_new), links.filter(to_new)[:, [1, 0, 2]]
 
 
 def _new_nodes_first(links: pl.DataFrame, known: Ids) -> pl.DataFrame:
@@ -140,29 +129,3 @@ def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: boo
     if one_mode:
         own = own.replace(directed=True)  # each row is a tie of its source
     return own.replace(**{"where": None, **given})
-
-
-def _unchanged(run: Run, mode: str, rows: list[sparse.csr_array], known: Array, content: Space) -> Array:
-    """Which objects come with just the ties that they had in the run."""
-    had_ties = (known >= 0) & (known < run.outline.sizes[mode])
-    if run.ties is None:  # the same vector is the only sign of the same ties
-        assert content.embedding is not None
-        return had_ties & (
-            abs(content.embedding - run.fit.vectors[mode][known * had_ties]).max(axis=1) < 1e-4
-        )
-    new, old = run.network.side_by_side(mode, rows), run.network.rows_of(mode)[known * had_ties]
-    return had_ties & (abs(new - old).sum(axis=1) <= 1e-9 * abs(new).sum(axis=1))
-
-
-def _with_new(
-    run: Run, mode: str, rows: list[sparse.csr_array], content: Space, known: Array, unchanged: Array
-) -> Space:
-    if not run.links or not run.is_linked(mode):
-        return run.spaces[mode].extended(content)
-    if run.smoothed:
-        parts = largest_part_tied_to(run.outline, run.components, mode, rows)
-        return smoothed_with_new(
-            run.spaces[mode], run.smoothed, content, parts, np.where(unchanged, known, -1)
-        )
-    links = links_with_new(run.links.matrix, known)
-    return linked_space(run.contents[mode].extended(content), links, None, run.options, None)

@@ -207,13 +207,25 @@ class Result:
         rows = first, self.row_of(b, mode)
         return explanation.explain(self.inputs, self.run, mode, rows, Whole(1).checked("top", top))
 
-    def place(self, ties: placing.NewTies, **layout: Any) -> pl.DataFrame:
-        """id, cluster, vector, neighbors, similarities, ties, unknown_settings for new objects, with no new solve.
+    def place(self, ties: Any, *, mode: str | None = None, **layout: Any) -> pl.DataFrame:
+        """id, cluster, vector, neighbors, similarities, ties, unknown_settings for new entities, with no new solve.
 
-        `ties` has the columns of the frame that was solved, unless keywords name others. For a run on several
-        relations, it maps their names to frames.
+        Args:
+            ties: A frame or a file. For a run on several tables, a dict from their names to those.
+            mode: The kind of entity to place. Default: the objects.
+            layout: The options of `relstore ingest`, where the rows are not laid out as the solved table was.
+
+        >>> import polars as pl, relstore
+        >>> clubs = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
+        >>> result = relstore.solve(clubs)
+        >>> result.place(pl.DataFrame({"object": "new", "setting": ["y", "z"]}))["neighbors"].to_list()
+        [['c', 'd']]
         """
-        return placing.place(self.inputs, self.run, ties, layout)
+        return placing.place(self.inputs, self.run, self.mode_name(mode), ties, layout)
+
+    def renamed(self, name: str) -> Result:
+        """This result under another name. A period that is renamed leaves its series."""
+        return self if name == self.name else replace(self, name=name, series=None, period=None)
 
     def cluster(
         self,

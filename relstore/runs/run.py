@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -168,19 +168,30 @@ class Run:
             spaces.append(direct.padded(len(spaces[0])))
         return likeness(spaces, self.clusterings[mode].labels)
 
-    def regrouped(self, modes: tuple[str, ...], method: str, clusters: int | None, seed: int) -> Run:
+    def regrouped(
+        self,
+        modes: tuple[str, ...],
+        method: str,
+        clusters: int | None,
+        seed: int,
+        earlier: Mapping[str, Array] | None = None,
+    ) -> Run:
         check_method(method, self.options, self.outline, modes, self.links)
         broad = {mode: space.broad() for mode, space in self.spaces.items()}
-        found = group_modes(broad, modes, self.outline, method, clusters, seed)
+        found = group_modes(broad, modes, self.outline, method, clusters, seed, earlier=earlier)
         # The options describe the first mode's clusters.
         options = (
             self.options.replace(method=method, clusters=clusters, seed=seed)
             if self.modes[0] in found
             else self.options
         )
+        return self.with_clusterings(found, options=options)
+
+    def with_clusterings(self, found: Mapping[str, Clustering], **changes: Any) -> Run:
+        """This run with other clusters for some modes, and without all that followed from the old ones."""
         run = replace(
             self,
-            options=options,
+            **changes,
             clusterings={**self.clusterings, **found},
             known_qualities=_without(self.known_qualities, found),
             known_block_means={},
@@ -201,12 +212,18 @@ def solve_run(
     links: Links | None,
     options: Options,
     progress: Progress = silent,
+    earlier: Mapping[str, Array] | None = None,
 ) -> Run:
-    """A run on ties that are in memory. Its options are explicit, whatever was left to be chosen."""
+    """A run on ties that are in memory. Its options are explicit, whatever was left to be chosen.
+
+    `earlier` has, by mode, these entities' labels in a run to follow, for clustering to start from.
+    """
     options = choose(ties, options)
     if options.absent == "zero":
         ties = ties.without_zeros()
-    return solve_outline(ties.weighted(options), ThreadedShards, ties, modes, links, options, progress)
+    return solve_outline(
+        ties.weighted(options), ThreadedShards, ties, modes, links, options, progress, earlier
+    )
 
 
 def solve_outline(
@@ -217,6 +234,7 @@ def solve_outline(
     links: Links | None,
     options: Options,
     progress: Progress,
+    earlier: Mapping[str, Array] | None = None,
 ) -> Run:
     """A run on weighted values, wherever their `shards` are."""
     check_method(options.method, options, outline, modes, links)
@@ -232,7 +250,7 @@ def solve_outline(
         progress("Smoothing over links", None)
         run = replace(run, smoothed=smooth_content(run.contents[links.mode], links, options))
     progress("Clustering", None)
-    return run.regrouped(modes, options.method, options.clusters, options.seed)
+    return run.regrouped(modes, options.method, options.clusters, options.seed, earlier)
 
 
 def check_sizes(sizes: Sequence[int], options: Options) -> None:

@@ -84,21 +84,43 @@ def run_names(connection: Connection) -> list[str]:
     ]
 
 
+def series_runs(connection: Connection) -> dict[str, list[str]]:
+    """The runs of each series, oldest period first."""
+    if not is_store(connection):
+        return {}
+    sql = "select series, list(run order by run_id) from _relstore_runs where series is not null group by series"
+    return dict(connection.execute(sql).fetchall())
+
+
+def series_named(connection: Connection, name: str | None) -> str:
+    """With no name: `default`, or else the only series."""
+    known = list(series_runs(connection))
+    if name is None:
+        name = known[0] if len(known) == 1 else "default"
+    if name not in known:
+        others = f"It has {a_few(known)}." if known else "Make one with: relstore solve --per year"
+        raise StoreError(f"The store has no series {name!r}. {others}")
+    return name
+
+
 def run_named(connection: Connection, name: str | None) -> str:
-    """With no name: `default`, or else the only run."""
-    known = run_names(connection)
-    if not known:
+    """With no name: `default`, or else the only run. The name of a series stands for its last period."""
+    runs, series = run_names(connection), series_runs(connection)
+    if not runs:
         raise StoreError("The store has no runs yet. Make one with: relstore solve")
+    periods = {run for own in series.values() for run in own}
+    known = {name: own[-1] for name, own in series.items()} | {run: run for run in runs if run not in periods}
     if name is None and "default" not in known:
         if len(known) > 1:
-            raise StoreError(f"The store has several runs: {a_few(known, 10)}. Choose one with --run.")
-        return known[0]
+            raise StoreError(f"The store has several runs: {a_few([*known], 10)}. Choose one with --run.")
+        return next(iter(known.values()))
+    known |= {run: run for run in runs}
     name = "default" if name is None else name
     if name not in known:
         raise StoreError(
-            f"The store has no run {name!r}.{did_you_mean(name, known) or f' It has {a_few(known, 10)}.'}"
+            f"The store has no run {name!r}.{did_you_mean(name, known) or f' It has {a_few([*known], 10)}.'}"
         )
-    return name
+    return known[name]
 
 
 def mark_stale(connection: Connection, table: str) -> list[str]:

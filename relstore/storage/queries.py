@@ -78,7 +78,8 @@ def contents(connection: Connection) -> pl.DataFrame:
     if catalog.run_names(connection):
         for run in fetch(connection, "from runs order by created_at").rows(named=True):
             modes = connection.execute(
-                "select mode, count(*), max(cluster) from _relstore_modes join _relstore_clusters using (mode_id) "
+                "select mode, count(*), count(distinct cluster) "
+                "from _relstore_modes join _relstore_clusters using (mode_id) "
                 "where run = ? group by mode, mode_id order by mode_id",
                 [run["run"]],
             ).fetchall()
@@ -97,7 +98,7 @@ def contents(connection: Connection) -> pl.DataFrame:
 def stale_note(connection: Connection, run: str | None) -> str | None:
     names = catalog.run_names(connection)
     run = run or ("default" if len(names) != 1 else names[0])
-    if run not in names or not scalar(connection, "select stale from runs where run = ?", [run]):
+    if not names or not scalar(connection, "select bool_or(stale) from runs where ? in (run, series)", [run]):
         return None
     return f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
 

@@ -1,0 +1,29 @@
+"""A series, and a run to follow, from the store."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from relstore.results.result import Result
+from relstore.series.series import Series
+from relstore.storage import catalog, schema
+from relstore.storage.loading import load
+
+
+def load_series(path: Path, name: str | None) -> Series:
+    with schema.reading(path) as connection:
+        name = catalog.series_named(connection, name)
+        return Series(name, [load(connection, path, run) for run in catalog.series_runs(connection)[name]])
+
+
+def run_to_follow(path: Path, followed: str, solved: str) -> Result | None:
+    """None on the first night of a job that follows its own run, so that one command serves every night."""
+    if followed == solved and not path.exists():
+        return None
+    with schema.reading(path) as connection:
+        if followed == solved and solved not in [
+            *catalog.run_names(connection),
+            *catalog.series_runs(connection),
+        ]:
+            return None
+        return load(connection, path, catalog.run_named(connection, followed))

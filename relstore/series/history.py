@@ -1,0 +1,119 @@
+"""What a run takes over from those before it: cluster numbers, the sign of `position` and the map's turn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from relstore._util.arrays import Array
+from relstore.clusters.grouping import Clustering
+from relstore.network.build import Inputs
+from relstore.network.numbering import Ids
+from relstore.results import frames
+from relstore.results.result import Result
+from relstore.runs.run import Run
+from relstore.series import matching, orientation
+from relstore.similarity.spaces.rows import Rows
+from relstore.similarity.spaces.space import Space
+
+_LAST_SEEN = {
+    "id": pl.String,
+    "number": pl.Int32,
+    "home": pl.Int32,
+    "position": pl.Float64,
+    "x": pl.Float32,
+    "y": pl.Float32,
+}
+
+
+@dataclass(frozen=True)
+class _Past:
+    """One mode's past. `sizes` and `parents` are indexed by group number, and their first place is unused."""
+
+    last_seen: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_LAST_SEEN))
+    sizes: Array = field(default_factory=lambda: np.zeros(1, np.int64))
+    parents: Array = field(default_factory=lambda: np.zeros(1, np.int32))
+
+    def of(self, ids: Ids) -> pl.DataFrame:
+        """A row for each of these ids. A newcomer has number and home 0, and nulls."""
+        rows = ids.text.to_frame().join(self.last_seen, on="id", how="left", maintain_order="left")
+        return rows.with_columns(pl.col("number", "home").fill_null(0))
+
+
+class History:
+    """The runs so far, oldest first, as far as the next one needs them."""
+
+    def __init__(self) -> None:
+        self._pasts: dict[str, _Past] = {}
+        self._latest: Result | None = None
+
+    @classmethod
+    def of(cls, result: Result) -> History:
+        """A history that starts with this result, just as it is."""
+        history = cls()
+        history.continued(result)
+        return history
+
+    def labels_for(self, inputs: Inputs) -> dict[str, Array]:
+        """The latest run's clusters as labels of these entities, for clustering to start from."""
+        found = {}
+        for mode, ids in inputs.ids.items():
+            if self._latest and mode in self._latest.modes:
+                rows = self._latest.ids_of(mode).rows(ids.text)
+                labels = np.where(rows < 0, -1, self._latest.run.clusterings[mode].labels[rows])
+                if (labels >= 0).any():
+                    labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
+                    found[mode] = labels
+        return found
+
+    def continued(self, result: Result) -> Result:
+        """`result` in the numbers and orientation of the runs before it. It becomes the latest of them."""
+        run, first = result.run, result.modes[0]
+        pasts, earlier = {}, {}
+        for mode in result.modes:
+            past = self._pasts.get(mode, _Past())
+            earlier[mode] = past.of(result.ids_of(mode))
+            # Each year has its own roll calls, for instance. There is nothing to carry over to those.
+            pasts[mode] = past if earlier[mode]["number"].max() else _Past()
+        positions = run.positions(first)
+        if orientation.agreement(positions, earlier[first]["position"].to_numpy()) < 0:
+            run = orientation.mirrored(run)
+        clusterings, maps = {}, {}
+        for mode, before in earlier.items():
+            maps[mode] = orientation.turned_like(run.map(mode), before.select("x", "y").to_numpy())
+            clusterings[mode], self._pasts[mode] = _succeeded(run, mode, pasts[mode], before, maps[mode])
+        self._latest = replace(result, run=run.with_clusterings(clusterings, known_maps=maps))
+        return self._latest
+
+
+def _succeeded(
+    run: Run, mode: str, past: _Past, before: pl.DataFrame, points: Array
+) -> tuple[Clustering, _Past]:
+    """One mode's clusters under their carried numbers, and its past with this run added."""
+    clustering, first_new = run.clusterings[mode], len(past.sizes)
+    last_numbers, homes = before["number"].to_numpy(), before["home"].to_numpy()
+    if past.last_seen.height:
+        carried = matching.carried_numbers(clustering.labels, last_numbers, homes, past.sizes)
+        clustering = clustering.renumbered(carried)
+    numbers = clustering.numbered()
+    counts = np.bincount(numbers, minlength=first_new)
+    added = (0, len(counts) - first_new)
+    sizes, parents = np.where(counts > 0, counts, np.pad(past.sizes, added)), np.pad(past.parents, added)
+    for number, parent in matching.parents_of_new(numbers, last_numbers, first_new).items():
+        parents[number] = parent
+    firm = matching.firm_members(_evidence(run, mode), clustering.labels)
+    moved, homes = matching.moves(numbers, homes, firm, parents, first_new)
+    columns = [before["id"], numbers, homes, frames.positions(run, mode), *points.T]
+    seen = pl.DataFrame(dict(zip(_LAST_SEEN, columns, strict=True)), _LAST_SEEN).filter(pl.col("number") > 0)
+    last_seen = pl.concat([seen, past.last_seen.join(seen, on="id", how="anti")])
+    return replace(clustering, moved=moved), _Past(last_seen, sizes, parents)
+
+
+def _evidence(run: Run, mode: str) -> Space:
+    """The similarity by which membership is judged. The ties themselves serve best: rounds of the generalized
+    measure push even a fence-sitter well to one side."""
+    if run.is_linked(mode) or run.ties is None:
+        return run.spaces[mode].linear()
+    return Rows.cosine(run.network.rows_of(mode), run.network.margin(mode))
