@@ -10,6 +10,7 @@ import click
 
 USUAL = (
     "groups",
+    "defaults",
     "dense",
     "analyst",
     "scale",
