@@ -1,7 +1,7 @@
 """`--measure auto`: from a network to explicit options of the generalized measure.
 
-The rules read only the kinds of values and the numbers of ties. docs/choosing.md gives the measurements
-behind them.
+The rules read the kinds of values and the numbers of ties, and never a label. docs/choosing.md gives
+the measurements behind them.
 """
 
 from __future__ import annotations
@@ -12,6 +12,8 @@ from relstore.network.answers import holds_answers, is_on_a_scale, share_filled,
 from relstore.network.network import Network
 from relstore.network.outline import Outline
 from relstore.options.solve import Options
+from relstore.runs.overlap_trial import where_overlap_helps
+from relstore.similarity.solver.start import EXACT_UP_TO
 
 # Answers this complete are best compared as they are. A second round serves pairs who share few.
 _COMPLETE = 0.8
@@ -19,6 +21,8 @@ _COMPLETE = 0.8
 _DIMENSIONS = 64
 # A setting's vector and its basis then take under 1 KB.
 _MOST_DIMENSIONS = 112
+# Links can bring out directions that are faint in the ties.
+_SMOOTHED_DIMENSIONS, _SMOOTHED_DIMENSIONS_IF_CHEAP = 80, 256
 _ENOUGH_TIES = 10
 # Most of the similarity, so that the rest only orders those who share little or nothing.
 _OVERLAP = 0.9
@@ -34,7 +38,10 @@ def choose(ties: Network, options: Options) -> Options:
     if options.measure != "auto":
         return options
     options = choose_by_values(ties, options)
-    return choose_by_counts(ties if options.absent == "unknown" else ties.without_zeros(), options)
+    if options.absent == "zero":
+        ties = ties.without_zeros()
+    proposed = choose_by_counts(ties, options)
+    return proposed if "overlap" in options.given else where_overlap_helps(ties, proposed)
 
 
 def choose_by_values(ties: Network, options: Options) -> Options:
@@ -53,7 +60,8 @@ def choose_by_values(ties: Network, options: Options) -> Options:
         }
     else:
         chosen = {"weighting": "logtfidf", "rounds": 2, "parts": "apart"}
-    if options.hybrid in (None, "smooth"):  # the other hybrids have no vectors
+    # Smoothing leaves round groups, so there k-means draws the best borders once it is told how many.
+    if options.hybrid is None or (options.hybrid == "smooth" and options.clusters is None):
         chosen["method"] = "density"
     return _filled(options, chosen).replace(measure="generalized")
 
@@ -62,7 +70,8 @@ def choose_by_counts(outline: Outline, options: Options) -> Options:
     """The rest, from every entity's number of ties. `options` are those that `choose_by_values` gave."""
     overlap = _overlaps(outline) if options.absent == "zero" else None
     return _filled(
-        options, {"dimensions": _dimensions(outline), "evidence": _evidence(outline), "overlap": overlap}
+        options,
+        {"dimensions": _dimensions(outline, options), "evidence": _evidence(outline), "overlap": overlap},
     )
 
 
@@ -70,10 +79,12 @@ def _filled(options: Options, chosen: dict[str, Any]) -> Options:
     return options.replace(**{name: value for name, value in chosen.items() if name not in options.given})
 
 
-def _dimensions(outline: Outline) -> int:
+def _dimensions(outline: Outline, options: Options) -> int:
     """All that the exact round needs, where that is few. Each mode after the first takes a share."""
     objects, *others = outline.sizes.values()
     exact = sum(min(objects, size) for size in others)
+    if options.hybrid == "smooth":
+        return _SMOOTHED_DIMENSIONS_IF_CHEAP if exact <= EXACT_UP_TO else _SMOOTHED_DIMENSIONS
     return min(_MOST_DIMENSIONS, _MOST_DIMENSIONS if exact <= _MOST_DIMENSIONS else _DIMENSIONS * len(others))
 
 
