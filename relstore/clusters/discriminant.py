@@ -19,14 +19,14 @@ from relstore.clusters.quality import ROUNDING
 # A spread is only an estimate, so it is evened out by adding a multiple of its mean in every direction:
 # a little always, and much where there are not many more points than dimensions.
 _LEAST_EVENING = 0.1
-_POINTS_PER_DIMENSION = 10
+_POINTS_PER_DIMENSION = 20
 _MOST_STEPS = 40
 
 
-def evened(spread: Array, points: int, least: float) -> Array:
+def evened(spread: Array, points: int) -> Array:
     """The covariance matrix `spread`, estimated from so many `points`, drawn toward a sphere."""
     width = len(spread)
-    share = least + _POINTS_PER_DIMENSION * width / points
+    share = _LEAST_EVENING + _POINTS_PER_DIMENSION * width / points
     return spread + np.eye(width) * (share * max(np.trace(spread), 0) / width + ROUNDING)
 
 
@@ -44,7 +44,7 @@ class Discriminant:
         means = (membership(labels, len(sizes)).T @ points) / sizes[:, None]
         squares = points.T @ points if squares is None else squares
         within = (squares - (means.T * sizes) @ means) / len(points)
-        weights = np.linalg.solve(evened(within, len(points), _LEAST_EVENING), means.T)
+        weights = np.linalg.solve(evened(within, len(points)), means.T)
         return cls(weights.astype(np.float32), (row_dots(means, weights.T) / -2).astype(np.float32))
 
     def fits(self, points: Array) -> Array:

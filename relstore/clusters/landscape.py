@@ -29,9 +29,8 @@ from relstore.clusters.quality import ROUNDING, silhouette_of
 
 # A point has 1.3 √n neighbours, so that those of a small table stay inside a group.
 _NEIGHBORS_PER_ROOT = 1.3
-_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 30
+_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 40
 _HOPS = 6  # with fewer, clumps of noise pass for groups; with more, groups that touch run together
-_LEAST_EVENING = 1.0  # neighbours differ least in the faintest directions, which must not take over
 
 
 class Landscape:
@@ -112,7 +111,7 @@ def _neighbor_weights(points: Array) -> sparse.csr_array:
 def _without_local_noise(points: Array) -> Array:
     """Points of the same lengths, with the directions in which even neighbours differ scaled down."""
     noise = points - _neighbor_weights(points) @ points
-    spreads, axes = np.linalg.eigh(evened(noise.T @ noise / len(points), len(points), _LEAST_EVENING))
+    spreads, axes = np.linalg.eigh(evened(noise.T @ noise / len(points), len(points)))
     return unit_rows(points @ (axes / np.sqrt(spreads)).astype(np.float32)) * row_lengths(points)[:, None]
 
 
@@ -141,14 +140,14 @@ class _Division:
             self._refresh(group)
 
     def score(self) -> float:
-        """The mean silhouette, times the share of the neighbours' weight that stays inside the groups.
+        """The mean silhouette, times the root of the share of the neighbours' weight that stays inside the groups.
 
         Averaging makes tight clumps out of noise too, but their members' neighbours lie in other clumps.
         """
         accompanied = self._sizes[self._labels] > 1
         silhouettes = silhouette_of(self._inside, self._outside.min(axis=0)) * accompanied
         kept = (np.trace(self._flows) - self._to_self) / (len(self._labels) - self._to_self)
-        return float(silhouettes.mean() * kept)
+        return float(silhouettes.mean() * max(kept, 0) ** 0.5)
 
     def join(self, point: int, other_point: int) -> None:
         kept, gone = self._labels[point], self._labels[other_point]
