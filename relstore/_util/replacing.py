@@ -43,8 +43,11 @@ def replacing(file: Path, store: Path | None = None) -> Iterator[Path]:
                     shutil.copyfileobj(whole, stream)
             else:
                 _take_over(draft, target)
-    except OSError as error:
-        why = str(error.strerror or error).rstrip(".")
+    except Exception as error:
+        # Polars' Parquet writer reports the system's errors as its own.
+        if not (isinstance(error, OSError) or "(os error " in str(error)):
+            raise
+        why = str(getattr(error, "strerror", None) or error).rpartition("IO error: ")[2].rstrip(".")
         raise StoreError(f"Could not write {str(file)!r}: {why}.{disk_advice(why)}") from error
 
 

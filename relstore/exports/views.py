@@ -14,7 +14,7 @@ from relstore._util.replacing import replacing
 from relstore.errors import OptionError, TooLargeError
 from relstore.exports.file_formats import SEPARATORS, spreadsheet_safe, write_graphml, write_rows
 from relstore.storage import catalog, queries, schema
-from relstore.storage.connection import Connection, fetch, quote, scalar
+from relstore.storage.connection import Connection, fetch, interruptibly, quote, scalar
 
 _BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}
 
@@ -72,7 +72,7 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
 
     if name == "similarities":
         _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
-    write_rows(chosen(name), draft)
+    interruptibly(connection, lambda: write_rows(chosen(name), draft))
     return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
 
 

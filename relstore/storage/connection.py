@@ -8,11 +8,12 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import polars as pl
@@ -26,6 +27,7 @@ from relstore.storage import commits
 
 Connection = duckdb.DuckDBPyConnection
 Rows = duckdb.DuckDBPyRelation
+Outcome = TypeVar("Outcome")
 
 LOCK_WAIT = 3.0  # seconds
 _ALIEN_TO_POLARS = r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|UNION|GEOMETRY|VARIANT|TIME WITH TIME ZONE)\b"
@@ -87,6 +89,16 @@ def _beyond_calendar(column: pl.Series) -> bool:
     days = column.to_physical() if column.dtype == pl.Date else column.dt.epoch("ms") // 86_400_000
     first, last = pl.Series([date.min, date.max]).to_physical()
     return not days.is_between(first, last).all()
+
+
+def interruptibly(connection: Connection, work: Callable[[], Outcome]) -> Outcome:
+    """Do work of any length so that Ctrl-C stops it. Left to itself, DuckDB first finishes what it has begun."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(work).result()
+        except KeyboardInterrupt:
+            connection.interrupt()
+            raise
 
 
 @contextmanager

@@ -14,10 +14,10 @@ from relstore.errors import InputError, OptionError, TooLargeError
 from relstore.storage import catalog
 from relstore.storage.connection import (
     Connection,
-    Rows,
     as_frame,
     columns_of_type,
     fetch,
+    interruptibly,
     quote,
     reason,
     scalar,
@@ -34,12 +34,7 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
     try:
         if any(part.type == duckdb.StatementType.TRANSACTION for part in connection.extract_statements(sql)):
             raise InputError(f"A query cannot begin or end a transaction.{_ONLY_READS}")
-        rows = connection.sql(sql, params=list(parameters) or None)
-        if rows is None:
-            return pl.DataFrame()
-        if len(set(rows.columns)) < len(rows.columns):
-            rows = rows.select("*")  # numbers the repeated names
-        return _within_memory(rows)
+        return interruptibly(connection, lambda: _answer(connection, sql, parameters))
     except duckdb.InterruptException:
         raise
     except (duckdb.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -51,17 +46,23 @@ def run_query(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl
         raise InputError(f"The query failed. {reason(error)}{hint}") from None
 
 
-def _within_memory(rows: Rows) -> pl.DataFrame:
-    """A query can ask for all pairs of millions, so it is stopped at as many rows as would fit."""
+def _answer(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.DataFrame:
+    rows = connection.sql(sql, params=list(parameters) or None)
+    if rows is None:
+        return pl.DataFrame()
+    if len(set(rows.columns)) < len(rows.columns):
+        rows = rows.select("*")  # numbers the repeated names
+    # A query can ask for all pairs of millions, so it is stopped at as many rows as would fit.
     row_bytes = _BYTES_PER_CELL * len(rows.columns) + _BYTES_PER_LIST * len(columns_of_type(rows, r"\]"))
     most = int(max(available_memory(), ALWAYS_FITS) / row_bytes)
-    frame = as_frame(rows.limit(most + 1))
-    if frame.height > most:
+    # The work is done before Polars takes over, since nothing can interrupt Polars while it waits for rows.
+    answer = rows.limit(most + 1).materialize()
+    if len(answer) > most:
         raise TooLargeError(
             f"This query has more than {most:,} rows, which is all that the available memory holds. "
             "Add a filter or a LIMIT, or use export."
         )
-    return frame
+    return as_frame(answer)
 
 
 def contents(connection: Connection) -> pl.DataFrame:
