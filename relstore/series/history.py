@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,6 +36,7 @@ class _Past:
     last_seen: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_LAST_SEEN))
     sizes: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     parents: Array = field(default_factory=lambda: np.zeros(1, np.int32))
+    living: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # the groups of the latest run
 
     def of(self, ids: Ids) -> pl.DataFrame:
         """A row for each of these ids. A newcomer has number and home 0, and nulls."""
@@ -88,6 +90,31 @@ class History:
         return self._latest
 
 
+def backdated(results: Sequence[Result]) -> list[Result]:
+    """Each move, dated to the run in which the entity crossed over, though it may have become firm only later."""
+    clusterings: list[dict[str, Clustering]] = [{} for _ in results]
+    for mode in results[0].modes:
+        own = [result.run.clusterings[mode] for result in results]
+        rows = pl.concat(
+            pl.DataFrame(
+                {"id": result.ids_of(mode).text, "number": clustering.numbered(), "moved": clustering.moved}
+            )
+            for result, clustering in zip(results, own, strict=True)
+        )
+        # A stay is an entity's unbroken time in one group. A run in which it has no group does not break it.
+        number = pl.col("number").replace(0, None).forward_fill()
+        rows = rows.with_columns(stay=number.rle_id().over("id"))
+        arrives = pl.struct("id", "stay").is_first_distinct()
+        dated = rows.select(pl.col("moved").any().over("id", "stay") & arrives).to_series().to_numpy()
+        ends = np.cumsum([len(clustering.labels) for clustering in own])
+        for found, clustering, moved in zip(clusterings, own, np.split(dated, ends), strict=False):
+            found[mode] = replace(clustering, moved=moved)
+    return [
+        replace(result, run=result.run.with_clusterings(found))
+        for result, found in zip(results, clusterings, strict=True)
+    ]
+
+
 def _succeeded(
     run: Run, mode: str, past: _Past, before: pl.DataFrame, points: Array
 ) -> tuple[Clustering, _Past]:
@@ -101,14 +128,14 @@ def _succeeded(
     counts = np.bincount(numbers, minlength=first_new)
     added = (0, len(counts) - first_new)
     sizes, parents = np.where(counts > 0, counts, np.pad(past.sizes, added)), np.pad(past.parents, added)
-    for number, parent in matching.parents_of_new(numbers, last_numbers, first_new).items():
-        parents[number] = parent
+    born = np.setdiff1d(clustering.numbers, past.living)
+    parents[born] = matching.parents_of(born, numbers, last_numbers)
     firm = matching.firm_members(_evidence(run, mode), clustering.labels)
-    moved, homes = matching.moves(numbers, homes, firm, parents, first_new)
+    moved, homes = matching.moves(numbers, homes, firm, parents, born)
     columns = [before["id"], numbers, homes, frames.positions(run, mode), *points.T]
     seen = pl.DataFrame(dict(zip(_LAST_SEEN, columns, strict=True)), _LAST_SEEN).filter(pl.col("number") > 0)
     last_seen = pl.concat([seen, past.last_seen.join(seen, on="id", how="anti")])
-    return replace(clustering, moved=moved), _Past(last_seen, sizes, parents)
+    return replace(clustering, moved=moved), _Past(last_seen, sizes, parents, clustering.numbers)
 
 
 def _evidence(run: Run, mode: str) -> Space:

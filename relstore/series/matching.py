@@ -64,20 +64,20 @@ def firm_members(space: Space, labels: Array) -> Array:
     return firm
 
 
-def parents_of_new(numbers: Array, before: Array, first_new: int) -> dict[int, int]:
-    """For each group that is new, the one that most of its members were in: 0 if they are newcomers."""
-    born = np.unique(numbers[numbers >= first_new])
-    return {int(number): int(np.bincount(before[numbers == number]).argmax()) for number in born}
+def parents_of(born: Array, numbers: Array, before: Array) -> list[int]:
+    """For each of the groups that have just appeared, the one that most of its members were in. 0 for newcomers."""
+    return [int(np.bincount(before[numbers == number]).argmax()) for number in born]
 
 
-def moves(numbers: Array, homes: Array, firm: Array, parents: Array, first_new: int) -> tuple[Array, Array]:
+def moves(numbers: Array, homes: Array, firm: Array, parents: Array, born: Array) -> tuple[Array, Array]:
     """Who has moved, and everyone's home from now on. `parents[n]` is the group that group n split from.
 
     To move is to become a firm member of a group other than one's home. Those who stay together while their
     group splits have not moved, and nor have they if the halves unite again.
     """
-    split_off = (numbers >= first_new) & (parents[numbers] == homes)
-    kin = (parents[homes] == numbers) | (parents[numbers] == homes)
-    reunited = kin & ~np.isin(homes, numbers) & ~split_off & (homes > 0)
-    moved = firm & (homes > 0) & (numbers != homes) & ~split_off & ~reunited
-    return moved, np.where((firm & ~reunited) | (split_off & (homes > 0)), numbers, homes)
+    has_left = (homes > 0) & (numbers != homes)
+    from_parent, to_parent = parents[numbers] == homes, parents[homes] == numbers
+    split_off = has_left & from_parent & np.isin(numbers, born)
+    reunited = has_left & (from_parent | to_parent) & ~split_off & ~np.isin(homes, numbers)
+    moved = has_left & firm & ~split_off & ~reunited
+    return moved, np.where((firm & ~reunited) | split_off, numbers, homes)

@@ -10,6 +10,7 @@ import polars as pl
 
 from relstore._util.messages import a_few, counted
 from relstore._util.progress import Progress, silent
+from relstore._util.threads import single_threaded_blas
 from relstore.errors import InputError, OptionError
 from relstore.ingest.tidy import Table, with_rule_over_time
 from relstore.network.build import Inputs, build_inputs
@@ -20,7 +21,7 @@ from relstore.runs.choosing import choose
 from relstore.runs.run import solve_run
 from relstore.series.anchoring import anchored
 from relstore.series.changes import changes
-from relstore.series.history import History
+from relstore.series.history import History, backdated
 from relstore.series.periods import Period, periods_of
 from relstore.series.series import Series
 
@@ -48,6 +49,7 @@ def solve_inputs(
     return anchored([replace(result, inputs=replace(result.inputs, notes=notes))])[0]
 
 
+@single_threaded_blas()  # periods are small, and BLAS threads would only wait for each other
 def solve_periods(
     tables: Mapping[str, Table],
     linked: Linked,
@@ -94,7 +96,7 @@ def solve_periods(
         own = chosen.replace(where=period.condition(options.where))
         result = _solved(inputs, own, f"{name}/{period.name}", silent, history)
         results.append(history.continued(replace(result, series=name, period=period.name)))
-    return Series(name, anchored(results), _skipping_notes(skipped))
+    return Series(name, anchored(backdated(results)), _skipping_notes(skipped))
 
 
 def _solved(inputs: Inputs, options: Options, name: str, progress: Progress, history: History) -> Result:
