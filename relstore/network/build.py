@@ -32,6 +32,7 @@ class Inputs:
 
 
 def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> Inputs:
+    """Number the ids of `tables`, which are by name, and of a hybrid's named `links`, and build their matrices."""
     _check_kinds(tables, links, options)
     tables = {name: merge_over_time(table) for name, table in tables.items()}
     links = (links[0], merge_over_time(links[1])) if links else None
@@ -188,6 +189,11 @@ def _link_matrix(name: str, table: Table, sources: Array, targets: Array, size: 
 def tie_matrix(
     name: str, rows: Array, columns: Array, values: Array, shape: tuple[int, int], *, keep_zeros: bool = False
 ) -> sparse.csr_array:
+    """The matrix with `values` at (`rows`, `columns`). An error calls the table `name`.
+
+    >>> tie_matrix("t", np.array([0, 1]), np.array([1, 0]), np.array([2.0, 0.0]), (2, 2)).nnz
+    1
+    """
     matrix = sparse.coo_array((values, (rows, columns)), shape=shape).tocsr()
     # Stored tables are ordinary tables, which SQL may have changed since they were checked.
     if matrix.nnz != len(values) or not np.isfinite(matrix.data).all():

@@ -11,7 +11,11 @@ _MOST_FLOOD_STEPS = 8  # real tables are a few steps across; a longer one is lef
 
 
 def table_parts(matrix: sparse.csr_array) -> tuple[Array, Array]:
-    """The connected part of each row and of each column of a table, numbered from 0, largest first."""
+    """The connected part of each row and of each column of a table, numbered from 0, largest first.
+
+    >>> [parts.tolist() for parts in table_parts(sparse.csr_array([[1, 0], [0, 1], [0, 1]]))]
+    [[1, 0, 0], [1, 0]]
+    """
     height, width = matrix.shape
     labels = largest_first(components_of(as_graph(matrix, 0, height, height + width)))
     return labels[:height], labels[height:]
@@ -55,7 +59,11 @@ def components_of(pattern: sparse.csr_array) -> Array:
 
 
 def largest_first(labels: Array) -> Array:
-    """Renumber groups from 0 by falling size, then by first member. Negative labels stay."""
+    """Renumber groups from 0 by falling size, then by first member. Negative labels stay.
+
+    >>> largest_first(np.array([0, 5, 5, -1, 2])).tolist()
+    [1, 0, 0, -1, 2]
+    """
     members = np.flatnonzero(labels >= 0)
     sizes = np.bincount(labels[members])
     first = np.full(len(sizes), len(labels))

@@ -13,6 +13,10 @@ from relstore._util.arrays import Array, chunks
 from relstore.ingest.tidy import id_text
 
 _SEEDS_TRIED = 5  # one fails for ten million ids about once in 400,000 times
+_SPAN_PER_ROW = (
+    8  # whole numbers that lie this close together are numbered through a table of all in their span
+)
+_CACHED_ROWS = 1 << 16  # that are compared at a time, so that the work stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +99,12 @@ class Ids:
 
 
 def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
-    """The distinct ids of all the columns, in order, and each column as row numbers."""
+    """The distinct ids of all the `columns`, in order, and each column as row numbers.
+
+    >>> ids, numbers = number_ids([pl.Series([10, 9, 10]), pl.Series([2])])
+    >>> ids.text.to_list(), [column.tolist() for column in numbers]
+    (['2', '9', '10'], [[2, 1, 2], [0]])
+    """
     found = [_factorize(column) for column in columns]
     each = [Ids.of(distinct) for distinct, _ in found]
     ids, places = each[0], [np.arange(len(each[0]))]
@@ -135,7 +144,7 @@ def _factorize(column: pl.Series) -> tuple[pl.Series, Array]:
     if column.dtype.is_integer() and column.dtype not in (pl.Int128, pl.UInt128, pl.UInt64) and len(column):
         numbers = column.to_numpy()
         least, most = int(numbers.min()), int(numbers.max())
-        if most - least < 8 * len(column):
+        if most - least < _SPAN_PER_ROW * len(column):
             offsets = np.subtract(numbers, least, dtype=np.intp)
             present = np.zeros(most - least + 1, np.bool_)
             present[offsets] = True
@@ -144,8 +153,11 @@ def _factorize(column: pl.Series) -> tuple[pl.Series, Array]:
     return _factorize_by_hash(column, 0)
 
 
-def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
-    """Sorting hashes with the row number in their low bits is several times faster than a hash table."""
+def _sorted_by_hash(column: pl.Series, seed: int) -> tuple[Array, Array]:
+    """The row numbers, ordered so that equal hashes are together, and where each run of them starts.
+
+    Sorting hashes with the row number in their low bits is several times faster than a hash table.
+    """
     bits = np.uint64(max(len(column) - 1, 1).bit_length())
     packed = column.hash(seed).to_numpy(writable=True)
     packed >>= bits
@@ -157,9 +169,12 @@ def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     packed >>= bits
     first = np.ones(len(column), np.bool_)
     np.not_equal(packed[1:], packed[:-1], out=first[1:])
-    del packed
+    return rows, np.flatnonzero(first)
+
+
+def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
+    rows, starts = _sorted_by_hash(column, seed)
     # In the order of their first rows, the distinct values are read front to back.
-    starts = np.flatnonzero(first)
     order = np.argsort(rows[starts])
     numbers, codes = np.empty(len(order), np.int32), np.empty(len(column), np.int32)
     numbers[order] = np.arange(len(order))
@@ -170,7 +185,7 @@ def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     check = column.hash(seed + 1).to_numpy()
     own = check[rows]
     clashes = np.flatnonzero(
-        np.concatenate([own[codes[part]] != check[part] for part in chunks(len(codes), 1 << 16)])
+        np.concatenate([own[codes[part]] != check[part] for part in chunks(len(codes), _CACHED_ROWS)])
     )
     if len(clashes):
         more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 2)

@@ -24,8 +24,8 @@ def well_tied(network: Network, least: int) -> tuple[Network, dict[str, Array]]:
             ties[relation.row_mode] += pattern @ kept[relation.column_mode]
             ties[relation.column_mode] += pattern.T @ kept[relation.row_mode]
         if network.one_mode:
-            links = sum(ties.values()) // (2 if undirected else 1)
-            ties = dict.fromkeys(ties, np.asarray(links))
+            outgoing, incoming = ties.values()
+            ties = dict.fromkeys(ties, outgoing if undirected else outgoing + incoming)
         left = {mode: kept[mode] & (ties[mode] >= least) for mode in kept}
         if not all(rows.any() for rows in left.values()):
             raise OptionError(f"--min-ties {least} leaves nothing to compare. Pass a smaller number.")
