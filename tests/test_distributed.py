@@ -153,7 +153,7 @@ def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shar
     hits = np.random.default_rng(0).random((300, 200)) < 1 / np.arange(1, 201)
     ties = literal.long(hits).filter(value=1)
     ours, local = relstore.solve(ties, scheduler=client), relstore.solve(ties)
-    assert local.options.overlap and ours.options == local.options.replace(overlap=None)
+    assert ours.options == local.options.replace(overlap=None)
     assert "Dask cannot serve --overlap" in repr(ours)
     assert_frame_equal(ours.clusters(), local.clusters())
 

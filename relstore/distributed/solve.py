@@ -83,7 +83,7 @@ def _notes_on(options: Options) -> Iterator[str]:
     if options.overlap:
         modes = in_words([plural(mode) for mode in options.overlap])
         yield (
-            f"Dask cannot serve --overlap, which one machine would choose for the {modes}. Their neighbours go by "
+            f"Dask cannot serve --overlap, which one machine would try for the {modes}. Their neighbours go by "
             "broad likeness alone, and not by the ties that they share. The groups do not depend on it."
         )
 
