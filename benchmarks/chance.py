@@ -10,6 +10,11 @@ def frame_of(cells: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame({"object": rows, "setting": columns, "value": cells[rows, columns].astype(float)})
 
 
+def links_of(cells: np.ndarray) -> pl.DataFrame:
+    sources, targets = np.nonzero(cells)
+    return pl.DataFrame({"source": sources, "target": targets})
+
+
 def null_ties(random: np.random.Generator, height: int = 60, width: int = 40) -> np.ndarray:
     """Some objects have ten times the ties of others, and so have some settings."""
     rates = np.outer(random.lognormal(0, 0.7, height), random.lognormal(0, 0.7, width))
@@ -18,11 +23,8 @@ def null_ties(random: np.random.Generator, height: int = 60, width: int = 40) ->
 
 def null_links(random: np.random.Generator, size: int = 60) -> np.ndarray:
     """An undirected network with hubs. Each link is listed once."""
-    return np.triu(null_ties_among(random.lognormal(0, 0.7, size), random), 1)
-
-
-def null_ties_among(rates: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    return random.random((len(rates),) * 2) < 0.1 * np.outer(rates, rates) / rates.mean() ** 2
+    rates = random.lognormal(0, 0.7, size)
+    return np.triu(random.random((size, size)) < 0.1 * np.outer(rates, rates) / rates.mean() ** 2, 1)
 
 
 def null_votes(random: np.random.Generator, voters: int = 40, motions: int = 60) -> np.ndarray:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, membership, reciprocal
+from relstore._util.arrays import Array, membership, reciprocal, with_values
 from relstore.network.relation import Relation, SummedTies
+from relstore.trust.questions import questions_of
 
 # In a table that is more than half full, having a tie says less than its value does.
 _FULL = 0.5
@@ -53,6 +54,11 @@ class Evidence:
     def extremes(self) -> tuple[float, float]:
         return self.relation.extremes
 
+    @property
+    def zero_is_silence(self) -> bool:
+        """Between a yes and a no, a stored 0 may be an absence, so it is no evidence against chance."""
+        return self.absent_is_unknown and self.extremes[0] < 0 < self.extremes[1]
+
     @cached_property
     def kind(self) -> Kind:
         lowest, highest = self.extremes
@@ -67,6 +73,12 @@ class Evidence:
             if _SIGNED <= positive / ties <= 1 - _SIGNED:
                 return Kind.ANSWERS
         return Kind.AMOUNTS if ties > _FULL * height * width else Kind.TIES
+
+    @cached_property
+    def questions(self) -> Array | None:
+        """In a table of choices, the question that each setting answers."""
+        possible = self.kind is Kind.TIES and not self.is_links
+        return questions_of(self.relation) if possible and isinstance(self.relation, Relation) else None
 
     def ties(self, mode: str) -> Array:
         """Each entity's number of ties."""
@@ -109,11 +121,26 @@ class Tally:
         return self.evidence.relation.group_sums(self.mode, self.members)
 
     @cached_property
+    def _thresholds(self) -> Array:
+        means = column_totals(self._sums) * reciprocal(self.all_counts)
+        return means + 1e-9 * np.abs(means)  # so that rounding cannot lift equal values above their mean
+
+    def _above(self, thresholds: Array | float) -> sparse.csr_array:
+        above = np.full(self.counts.shape[1], thresholds)
+        return self.evidence.relation.group_counts(self.mode, self.members, above)
+
+    @cached_property
     def highs(self) -> sparse.csr_array:
         """Members whose value is above that column's mean: the yeas of a vote, however it is coded."""
-        means = column_totals(self._sums) * reciprocal(self.all_counts)
-        above = means + 1e-9 * np.abs(means)  # so that rounding cannot lift equal values above their mean
-        return self.evidence.relation.group_counts(self.mode, self.members, above)
+        return self._above(self._thresholds)
+
+    def spoken(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """`counts` and `highs`, without the zeros that may be silence."""
+        if not self.evidence.zero_is_silence:
+            return self.counts, self.highs
+        zeros = self._above(np.nextafter(0, -1)) - self._above(0.0)
+        high_zeros = with_values(zeros, zeros.data * (self._thresholds < 0)[zeros.indices])
+        return self.counts - zeros, self.highs - high_zeros
 
     @cached_property
     def all_highs(self) -> Array:

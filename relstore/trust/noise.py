@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, dense, reciprocal, with_values
-from relstore.trust.evidence import Evidence, Kind, Tally
+from relstore.trust.evidence import Evidence, Kind, Tally, column_totals
 from relstore.trust.expectation import Expectation
 from relstore.trust.nulls import damped
 from relstore.trust.significance import ChanceTest
@@ -32,8 +32,10 @@ def _beats_formula(tally: Tally) -> bool:
     evidence = tally.evidence
     if evidence.kind is not Kind.TIES and tally.mode != evidence.modes[0]:
         return False  # clusters of questions differ in how many say yes, and chance keeps that
-    if evidence.kind is Kind.AMOUNTS and _affordable_draws(evidence):
-        return False  # the formula would take the rows' different totals for a pattern
+    if _affordable_draws(evidence) and (evidence.kind is Kind.AMOUNTS or evidence.questions is not None):
+        return (
+            False  # the formula would take unequal totals, or answers that exclude each other, for a pattern
+        )
     return bool(contrast_ratio(tally) > 1 + _SCATTER / np.sqrt(max(tally.all_counts.sum(), 1)))
 
 
@@ -92,14 +94,15 @@ def _of_ties(tally: Tally) -> tuple[Array, float]:
 
 def _of_answers(tally: Tally) -> tuple[Array, float]:
     """The same for answers, each of which counts as above or below its setting's mean."""
-    answered = tally.all_counts.astype(np.float64)
-    high = tally.all_highs * reciprocal(answered)
+    counts, highs = tally.spoken()
+    answered = column_totals(counts).astype(np.float64)
+    high = column_totals(highs) / np.maximum(answered, 1)
     weights = reciprocal(high * (1 - high))
-    residuals = tally.highs - with_values(tally.counts, tally.counts.data * high[tally.counts.indices])
+    residuals = highs - with_values(counts, counts.data * high[counts.indices])
     lengths = np.sqrt(np.maximum(tally.sizes, 1))
     answered *= weights > 0
     total = max(answered.sum(), 1)
-    by_cluster = tally.counts @ (weights > 0).astype(np.float64)
+    by_cluster = counts @ (weights > 0).astype(np.float64)
     per_row = float(by_cluster @ (by_cluster / lengths**2) / total)
     per_column = float(answered @ answered / total)
     return _products(residuals, weights, residuals.T) / np.outer(lengths, lengths), _edge(per_row, per_column)

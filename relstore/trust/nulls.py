@@ -36,8 +36,12 @@ class NullModel(ABC):
 def null_model(evidence: Evidence) -> NullModel:
     assert evidence.matrix is not None
     cells = evidence.matrix.tocoo()
+    if evidence.zero_is_silence:
+        cells = _only(cells, cells.data != 0)
     if evidence.kind is Kind.ANSWERS:
         return _Answers(cells, evidence)
+    if evidence.questions is not None:
+        return _Choices(cells, evidence, evidence.questions)
     return _Margins(_above_expectation(cells) if evidence.kind is Kind.AMOUNTS else cells, evidence)
 
 
@@ -83,6 +87,17 @@ class _Margins(NullModel):
         return _leading_eigenvalue(gram, len(right))
 
 
+class _Choices(_Margins):
+    """Each question's answers are dealt anew among those who answered it, which keeps both margins too."""
+
+    def __init__(self, cells: sparse.coo_array, evidence: Evidence, questions: Array) -> None:
+        super().__init__(cells.tocsc().tocoo(), evidence)
+        self.name, self._decks = "answers", questions[self.observed[1]]
+
+    def shuffled(self, table: Cells, random: np.random.Generator) -> Cells:
+        return table[0], _dealt(table[1], self._decks, random)
+
+
 class _Answers(NullModel):
     """Each setting's answers are dealt anew among those who answered it. The axes are principal components.
 
@@ -102,7 +117,7 @@ class _Answers(NullModel):
         self.observed = _standardized(cells.data[listed], self._decks)
 
     def shuffled(self, table: Array, random: np.random.Generator) -> Array:
-        return table[np.argsort(self._decks + random.random(len(table)))]
+        return _dealt(table, self._decks, random)
 
     def leading_eigenvalue(self, table: Array) -> float:
         cells, values = (
@@ -116,12 +131,20 @@ class _Answers(NullModel):
         )
 
 
+def _dealt(values: Array, decks: Array, random: np.random.Generator) -> Array:
+    """`values` shuffled within each deck. The decks are in rising order."""
+    return values[np.argsort(decks + random.random(len(values)))]
+
+
 def _above_expectation(cells: sparse.coo_array) -> sparse.coo_array:
     """The cells that hold more than the totals of their row and column predict."""
     amounts = np.abs(cells.data) / np.abs(cells.data).max()
     by_row, by_column = (np.bincount(ends, amounts)[ends] for ends in cells.coords)
-    kept = amounts * amounts.sum() > by_row * by_column
-    return sparse.coo_array((amounts[kept], (cells.row[kept], cells.col[kept])), shape=cells.shape)
+    return _only(cells, amounts * amounts.sum() > by_row * by_column)
+
+
+def _only(cells: sparse.coo_array, kept: Array) -> sparse.coo_array:
+    return sparse.coo_array((cells.data[kept], (cells.row[kept], cells.col[kept])), shape=cells.shape)
 
 
 def _standardized(values: Array, decks: Array) -> Array:
