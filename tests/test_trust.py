@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from chance import frame_of, links_of, null_links, null_ties, null_votes, spatial_votes
 from conftest import FIXTURES
 from literal import planted
 from polars.testing import assert_frame_equal
 from scipy import sparse, stats
 
 import relstore
-from benchmarks.chance import frame_of, links_of, null_links, null_ties, null_votes, spatial_votes
 from relstore.network.relation import Relation
 from relstore.options import registry
 from relstore.trust.evidence import Evidence
@@ -61,7 +61,9 @@ def test_rewiring_keeps_the_degrees_and_makes_no_loops_or_repeats(directed):
 def test_the_statistic_of_answers_is_the_first_principal_component():
     answers = rng(0).normal(size=(50, 12)) + rng(1).normal(size=(50, 1))
     model = null_model(evidence(answers))
-    assert model.leading_eigenvalue(model.observed) == pytest.approx(np.linalg.eigvalsh(np.corrcoef(answers.T))[-1])
+    assert model.leading_eigenvalue(model.observed) == pytest.approx(
+        np.linalg.eigvalsh(np.corrcoef(answers.T))[-1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,9 @@ def test_the_statistic_of_answers_is_the_first_principal_component():
         lambda random: undirected(null_links(random, 30)),
         lambda random: evidence(null_votes(random, 20, 30)),
         lambda random: evidence(null_choices(random)),
-        lambda random: evidence(random.poisson(4 * np.outer(random.lognormal(size=20), np.arange(1, 13) / 6))),
+        lambda random: evidence(
+            random.poisson(4 * np.outer(random.lognormal(size=20), np.arange(1, 13) / 6))
+        ),
     ],
     ids=["ties", "links", "votes", "choices", "amounts"],
 )
@@ -86,7 +90,9 @@ def test_noise_ranks_in_the_middle_of_its_random_tables(table):
 def test_absences_written_as_zeros_are_no_pattern():
     votes = null_votes(rng(0), 60, 300)
     voters, motions = np.indices(votes.shape).reshape(2, -1)
-    result = relstore.solve(pl.DataFrame({"object": voters, "setting": motions, "value": votes.ravel()}), clusters=3)
+    result = relstore.solve(
+        pl.DataFrame({"object": voters, "setting": motions, "value": votes.ravel()}), clusters=3
+    )
     assert all(result.verdict(mode)[0].startswith("No clear groups") for mode in result.modes)
     assert result.assess(draws=19).significance()["p_value"].item() > 0.05
 
@@ -139,7 +145,9 @@ def test_a_group_that_was_cut_in_two_does_not_hold_together():
 def test_every_measure_method_and_hybrid_can_be_assessed(options):
     cells, labels = planted(2, 24, 16, 0.8, 0.05)
     links = links_of(np.triu((labels[:, None] == labels) & (rng(0).random((24, 24)) < 0.5), 1))
-    result = relstore.solve(frame_of(cells), links=links if "hybrid" in options else None, clusters=2, **options)
+    result = relstore.solve(
+        frame_of(cells), links=links if "hybrid" in options else None, clusters=2, **options
+    )
     assessed = result.assess(draws=19)
     assert assessed.significance()["p_value"].item() == 0.05
     assert assessed.cluster_summary()["stability"].min() > 0.85
@@ -148,14 +156,19 @@ def test_every_measure_method_and_hybrid_can_be_assessed(options):
 
 
 def test_of_several_relations_the_one_with_the_pattern_is_named():
-    tables = {"noise": frame_of(null_ties(rng(0), 30, 20)), "clubs": frame_of(planted(2, 30, 16, 0.8, 0.05)[0])}
+    tables = {
+        "noise": frame_of(null_ties(rng(0), 30, 20)),
+        "clubs": frame_of(planted(2, 30, 16, 0.8, 0.05)[0]),
+    }
     tables = {name: table.rename({"setting": name}) for name, table in tables.items()}
     result = relstore.solve(tables, setting={name: name for name in tables}, clusters=2).assess(draws=19)
     assert result.significance().select("relation", "p_value").row(0) == ("clubs", 0.05)
     assert set(result.cluster_traits().filter(rank=1)["trait_mode"]) == {"clubs"}
 
 
-@pytest.mark.parametrize("cells", [[[1, 0]], [[1, 0], [0, 1]], [[1], [2], [-1]], [[1, 1], [1, 1]], np.eye(5)], ids=str)
+@pytest.mark.parametrize(
+    "cells", [[[1, 0]], [[1, 0], [0, 1]], [[1], [2], [-1]], [[1, 1], [1, 1]], np.eye(5)], ids=str
+)
 def test_a_tiny_table_is_not_significant(cells):
     result = relstore.solve(frame_of(np.array(cells)), measure="cosine").assess(draws=19)
     assert result.significance()["p_value"].item() > 0.05
@@ -172,11 +185,13 @@ def test_the_store_keeps_an_assessment_until_its_mode_is_regrouped(store, women)
     store.solve()
     store.assess(draws=19, mode="setting")
     assessed, loaded = store.assess(draws=19), store.result()
-    for view, mode in product(("significance", "entities", "cluster_summary", "cluster_traits"), loaded.modes):
+    for view, mode in product(
+        ("significance", "entities", "cluster_summary", "cluster_traits"), loaded.modes
+    ):
         frame = getattr(assessed, view)(mode)
-        stored = store.query(f"select * exclude (run, mode) from {view} where mode = ?", [mode])
+        stored = store.query(f"from {view} where mode = ?", [mode]).select(frame.columns)
         for other in (stored, getattr(loaded, view)(mode)):
-            assert_frame_equal(frame, other, check_row_order=False, check_column_order=False, abs_tol=1e-6)
+            assert_frame_equal(frame, other, check_row_order=False, abs_tol=1e-6)
     assert loaded.verdict() == assessed.verdict()
     store.cluster(clusters=3, mode="object")
     assert store.query("select mode from significance")["mode"].to_list() == ["setting"]
@@ -202,7 +217,9 @@ def test_traits_give_true_shares_and_means_and_ignore_a_bulk_buyer():
     for trait in traits.iter_rows(named=True):
         column, inside = cells[:, int(trait["trait"])], labels == trait["cluster"]
         for side, values in (("in", column[inside]), ("out", column[~inside])):
-            assert (trait[f"share_{side}"], trait[f"mean_{side}"]) == pytest.approx(((values > 0).mean(), values.mean()))
+            assert (trait[f"share_{side}"], trait[f"mean_{side}"]) == pytest.approx(
+                ((values > 0).mean(), values.mean())
+            )
 
 
 def test_the_traits_of_voters_are_the_votes_that_divide_them_however_they_are_coded():

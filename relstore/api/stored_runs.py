@@ -22,7 +22,7 @@ from relstore.runs.run import check_sizes
 from relstore.series.series import Series
 from relstore.series.solving import Linked
 from relstore.storage import catalog, saving, schema, table_reading
-from relstore.storage.connection import Connection, refuse_own_connection, scalar
+from relstore.storage.connection import Connection, refuse_own_connection
 from relstore.storage.finding import find_in_store
 from relstore.storage.loading import load
 
@@ -173,18 +173,26 @@ def keep(path: Path, solved: Solved, progress: Progress) -> Solved:
 
 
 def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:
-    identity = "select [run_id, epoch_us(created_at)] from _relstore_runs where run = ?"
+    """Change a stored run's clusters or their assessment, unless someone else has meanwhile."""
+    identity = """
+        select run_id, epoch_us(created_at), bit_xor(hash(mode_id, entity, cluster, stability))
+        from _relstore_runs r
+        join _relstore_modes using (run_id)
+        join _relstore_clusters using (mode_id)
+        where r.run = ?
+        group by all
+    """
     with schema.reading(path) as connection:
         name = catalog.run_named(connection, run)
-        before, result = scalar(connection, identity, [name]), load(connection, path, name)
+        before, result = connection.execute(identity, [name]).fetchall(), load(connection, path, name)
     result = change(result)
     for mode in result.modes:
         result.run.quality(mode)
         result.run.description(mode)
     with schema.writing(path, _PATIENT_WAIT) as connection:
-        if scalar(connection, identity, [name]) != before:
+        if connection.execute(identity, [name]).fetchall() != before:
             raise StoreError(
-                f"The run {name!r} was replaced or dropped while it was being clustered. Try again."
+                f"The run {name!r} was replaced or dropped, or its clusters changed, in the meantime. Try again."
             )
-        saving.save_clusters(connection, result, before[0])
+        saving.save_clusters(connection, result, before[0][0])
     return result
