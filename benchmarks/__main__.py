@@ -11,6 +11,7 @@ import click
 USUAL = (
     "groups",
     "defaults",
+    "trust",
     "dense",
     "analyst",
     "scale",
