@@ -103,7 +103,7 @@ class RunKeywords(TypedDict, total=False):
         int | None,
         Option(
             Whole(1),
-            "Width of an early round (exact, or 80) or of LSA or CA (100).",
+            "Width of an early round (exact, or 80), LSA (100) or CA (20).",
             "D",
             needs=Needs(
                 "--rounds, or --measure lsa or ca",

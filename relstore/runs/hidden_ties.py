@@ -126,7 +126,7 @@ def _scored(relation: Relation, mode: str, space: Space, trial: _Trial) -> Predi
         guessed = at_hidden(deviations) / (at_hidden(pattern) + 1)  # the setting's mean has one full vote
         true = trial.hidden.data - means[trial.hidden.indices]
         scores["value_error"], scores["mean_value_error"] = (
-            float(np.sqrt(np.mean(errors**2))) for errors in (true - guessed, true)
+            float(np.hypot.reduce(np.abs(errors)) / np.sqrt(len(errors))) for errors in (true - guessed, true)
         )
     return Prediction(relation.name, mode, trial.hidden.nnz, **scores)
 

@@ -27,6 +27,9 @@ from relstore.similarity.spaces.vectors import Vectors
 
 class CorrespondenceAnalysis(Lsa):
     caps_parts = True
+    default_dimensions = (
+        20  # its axes are nearly equally long, so the noise of later ones soon outweighs the first
+    )
 
     def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
         ties = with_ties(network)

@@ -18,7 +18,6 @@ from relstore.similarity.measures.singular import NOISE, axes_by_part, other_sid
 from relstore.similarity.solver.shards import ShardsFactory
 from relstore.similarity.spaces.vectors import Vectors
 
-_DEFAULT_DIMENSIONS = 100  # the usual advice for text
 _BYTES_PER_CELL = 24.0  # of the vectors: the solver holds three of them in float64
 # A row that lies outside the kept dimensions leaves only the solver's error, which has no direction.
 _LEAST_SHARE_OF_ROW = 1e-6
@@ -27,8 +26,10 @@ _LEAST_SHARE_OF_ROW = 1e-6
 class Lsa(Measure):
     """An entity's vector is its row times a basis, scaled to length 1."""
 
+    default_dimensions = 100  # the usual advice for text
+
     def check(self, sizes: Sequence[int], options: Options) -> None:
-        dimensions = options.dimensions or _DEFAULT_DIMENSIONS
+        dimensions = options.dimensions or self.default_dimensions
         require_memory(
             _BYTES_PER_CELL * min(dimensions, sum(sizes) - max(sizes)) * sum(sizes),
             f"{options.measure.upper()} in {dimensions:,} dimensions",
@@ -36,7 +37,7 @@ class Lsa(Measure):
         )
 
     def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        ties, dimensions = with_ties(network), options.dimensions or _DEFAULT_DIMENSIONS
+        ties, dimensions = with_ties(network), options.dimensions or self.default_dimensions
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
         decomposed = ties.modes[:1] if len(ties.relations) == 1 else ties.modes
