@@ -59,7 +59,7 @@ def compare(name: str, frame: pl.DataFrame) -> list[str]:
 
     def solver() -> None:
         network = Network((Relation("ties", "object", "setting", matrix),))
-        solve_limit(network, seed=0, max_rounds=MAX_ROUNDS, blocks=ThreadedShards, progress=silent)
+        solve_limit(network, seed=0, max_rounds=MAX_ROUNDS, shards=ThreadedShards, progress=silent)
 
     result = whole()
     matrix, ours = result.run.network.relations[0].matrix, np.nan_to_num(result.matrix()[:300, :300])

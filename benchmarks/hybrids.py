@@ -6,13 +6,13 @@ from pathlib import Path
 
 import relstore
 from benchmarks import planted
+from benchmarks.headline import OBJECTS, solved_store
 from benchmarks.measuring import command, table
-from benchmarks.scale import OBJECTS, solved_store
 
 
 def rows(scratch: Path) -> Iterator[list[object]]:
     store = Path(shutil.copy(solved_store(scratch), scratch / "linked.duckdb"))
-    relstore.open(store).ingest(planted.links(5_000_000, OBJECTS), name="friends")
+    relstore.open(store).ingest(planted.links(5_000_000, OBJECTS, planted.GROUPS), name="friends")
     for hybrid in ("combined", "smooth"):
         cost = command(store, "solve", "--links", "friends", "--hybrid", hybrid)
         recall = relstore.open(store).query("select recall from runs").item()

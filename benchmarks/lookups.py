@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 import relstore
+from benchmarks.headline import solved_store
 from benchmarks.measuring import duration, seconds, table
-from benchmarks.scale import solved_store
 
 
 def run(scratch: Path, data: Path | None) -> None:
