@@ -31,15 +31,19 @@ from relstore.clusters.quality import ROUNDING, silhouette_of
 _NEIGHBORS_PER_ROOT = 1.3
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 40
 _HOPS = 6  # with fewer, clumps of noise pass for groups; with more, groups that touch run together
+_OWN_SHARE = 0.03  # of its first place, so that points that differ stay apart if many groups are asked for
+_LEAST_KEPT = 0.5  # what has most of its neighbours outside is no group
 
 
 class Landscape:
+    """The averaged points, and Ward's tree over them. Labels are for the points in the order given."""
+
     def __init__(self, points: Array) -> None:
         points = centered(points)
         points *= reciprocal(row_lengths(points).max(keepdims=True), ROUNDING**0.5)
         points = _without_local_noise(points)
         self._walk = _neighbor_weights(points)
-        self._points = _averaged(points, self._walk)
+        self._points = _averaged(points, self._walk) + _OWN_SHARE * points
 
     @cached_property
     def _tree(self) -> Array:
@@ -62,20 +66,20 @@ class Landscape:
         return best_groups(2 * self._points @ means.T - row_dots(means, means))
 
     def score(self, labels: Array) -> float:
-        return _Division(labels, self._distances, self._walk).score()
+        return _Tally(labels, self._distances, self._walk).score()
 
     def scores(self, most: int) -> dict[int, float]:
         """The score of `divided(count)`, for every count from 2 to `most`."""
-        division = _Division(self.divided(most), self._distances, self._walk)
+        tally = _Tally(self.divided(most), self._distances, self._walk)
         merges = self._tree[:, :2].astype(np.int64).tolist()
         member = list(range(len(self._points)))  # one point of each node of the tree
         for first, _ in merges:
             member.append(member[first])
         scores = {}
-        for count in range(division.count, 1, -1):
-            scores[count] = division.score()
+        for count in range(tally.count, 1, -1):
+            scores[count] = tally.score()
             first, second = merges[1 - count]
-            division.join(member[first], member[second])
+            tally.join(member[first], member[second])
         return dict(sorted(scores.items()))
 
 
@@ -123,7 +127,7 @@ def _averaged(points: Array, walk: sparse.csr_array) -> Array:
     return unit_rows(both[:, :-1]) * both[:, -1:]
 
 
-class _Division:
+class _Tally:
     """Groups of points, with the sums from which their score follows. Joining two groups only adds rows."""
 
     def __init__(self, labels: Array, distances: Array, walk: sparse.csr_array) -> None:
@@ -147,7 +151,7 @@ class _Division:
         accompanied = self._sizes[self._labels] > 1
         silhouettes = silhouette_of(self._inside, self._outside.min(axis=0)) * accompanied
         kept = (np.trace(self._flows) - self._to_self) / (len(self._labels) - self._to_self)
-        return float(silhouettes.mean() * max(kept, 0) ** 0.5)
+        return float(silhouettes.mean() * kept**0.5) if kept >= _LEAST_KEPT else 0.0
 
     def join(self, point: int, other_point: int) -> None:
         kept, gone = self._labels[point], self._labels[other_point]

@@ -9,34 +9,66 @@ from relstore._util.arrays import Array, reciprocal, sample_rows, scale_rows
 from relstore.clusters.count import MOST_GROUPS
 from relstore.clusters.labels import members_of
 from relstore.network.components import largest_first
+from relstore.network.network import Network
+from relstore.network.outline import Outline
 from relstore.similarity.solver.eigen import leading_eigenvectors
 from relstore.similarity.spaces.space import Space
 
 # A crumb is small both in itself and beside the largest part.
 _CRUMB_BELOW, _CRUMB_SHARE = 30, 0.05
-_SAMPLE = 1000
-_BEYOND_CHANCE = (
-    1.5  # the bound on noise holds for large, even tables; small and uneven ones exceed it a little
-)
+_SHARE_OF_A_CLUSTER = 0.1  # a part below this share of an average cluster is not worth one that was asked for
+_FEWEST_TO_DIVIDE = 6
+_DIVIDED_UNSEEN_FROM = 100  # where the ties stayed on Dask workers, size alone says whether to divide a part
+_SAMPLE = 20_000
+_BEYOND_CHANCE = 1.5  # the bound on noise is for large, even tables; small and uneven ones exceed it a little
+_ACCURACY = 0.01  # of an eigenvalue that is only held against that bound
+_VANISHED = 1e-4  # a residual that is this small beside the values themselves is rounding
 
 
-def standing_parts(space: Space, known: int) -> tuple[list[Array], Array]:
-    """The defined entities of each part that stands alone, largest first, and those of all the crumbs.
+def standing_parts(space: Space, known: int, asked: int | None) -> tuple[list[Array], Array]:
+    """The defined entities of each part that is clustered alone, largest first, and those of all the crumbs.
 
-    Only the first `known` entities decide which is which.
+    Only the first `known` entities decide which is which. Where a number of clusters is `asked` for, none is
+    spent on crumbs, which count with the largest part. With more parts than clusters, all count as one.
     """
+    nobody = space.members[:0]
     if space.parts is None:
-        return [space.members], space.members[:0]
+        return [space.members], nobody
     parts = np.where(space.defined, space.parts, -1)
-    ranks = np.full(parts.max() + 2, MOST_GROUPS)
+    ranks = np.full(parts.max() + 2, len(parts))  # by part; newcomers' own parts come last
     ranks[parts[:known]] = largest_first(parts[:known])
-    sizes = np.bincount(ranks[parts[:known]] + 1)[1 : MOST_GROUPS + 1]
-    standing = np.count_nonzero(sizes >= min(_CRUMB_BELOW, _CRUMB_SHARE * sizes[0]))
-    found = members_of(np.where(space.defined, np.minimum(ranks[parts], standing), -1))
-    return found[:standing], found[standing] if len(found) > standing else space.members[:0]
+    sizes = np.bincount(ranks[parts[:known]] + 1)[1:]
+    standing = sizes >= min(_CRUMB_BELOW, _CRUMB_SHARE * sizes[0])
+    if asked:
+        count = int(np.count_nonzero(standing & (sizes >= _SHARE_OF_A_CLUSTER * sizes.sum() / asked)))
+        if not 1 < count <= asked:
+            return [space.members], nobody
+    else:
+        count = min(int(np.count_nonzero(standing)), MOST_GROUPS)
+    numbers = np.where(ranks[parts] < count, ranks[parts], 0 if asked else count)
+    found = members_of(np.where(space.defined, numbers, -1))
+    return found[:count], found[count] if len(found) > count else nobody
 
 
-def holds_groups(ties: sparse.csr_array, members: Array) -> bool:
+def counts_by_part(parts: list[Array], asked: int | None, network: Outline, mode: str) -> list[int | None]:
+    """The number of clusters for each part. None stands for two or more, to be counted."""
+    if len(parts) == 1:
+        return [asked]
+    if isinstance(network, Network):
+        ties = network.rows_of(mode)
+        divisible = [len(part) >= _FEWEST_TO_DIVIDE and _holds_groups(ties, part) for part in parts]
+    else:
+        divisible = [len(part) >= _DIVIDED_UNSEEN_FROM for part in parts]
+    if not asked:
+        return [None if divide else 1 for divide in divisible]
+    # Each part has one. The rest are dealt out in turn, to the parts that hold groups while they have room.
+    counts, sizes = np.ones(len(parts), np.int64), np.array([len(part) for part in parts])
+    for _ in range(asked - len(parts)):
+        counts[np.lexsort((counts, np.logical_not(divisible), counts == sizes))[0]] += 1
+    return [int(count) for count in counts]
+
+
+def _holds_groups(ties: sparse.csr_array, members: Array) -> bool:
     """Whether the ties of a part's `members` have a pattern that a random table would not have.
 
     The leading eigenvalue of the rows' correlations is held against the largest that noise reaches, which
@@ -44,21 +76,31 @@ def holds_groups(ties: sparse.csr_array, members: Array) -> bool:
     """
     members = members[members < ties.shape[0]]  # the others have only links
     rows = sparse.csr_array(ties[members[sample_rows(len(members), _SAMPLE)]], dtype=np.float64)
-    rows = rows[:, np.unique(rows.indices)]
+    columns, users = np.unique(rows.indices, return_counts=True)
+    rows = rows[:, columns[users > 1]]
     activity = abs(rows).sum(axis=1)
     if not activity.any():
         return False
-    activity /= activity.sum()
-    # The residuals are rows - outer(activity, totals). They are never formed, since they are dense.
+    rows, activity = rows[activity > 0], activity[activity > 0] / activity.sum()
+
+    # The residuals are rows - outer(activity, totals), scaled to length 1 by column and then by row.
     totals = rows.sum(axis=0)
-    squares = rows.power(2).sum(axis=0)
-    residual_squares = squares - 2 * totals * (activity @ rows) + totals**2 * (activity @ activity)
-    per_column = reciprocal(np.sqrt(np.maximum(residual_squares, 0)), 1e-4 * np.sqrt(squares))
-    rows, totals = scale_rows(rows.T.tocsr(), per_column).T, totals * per_column
-    cross = np.outer(rows @ totals, activity)
-    products = (rows @ rows.T).toarray() - cross - cross.T + (totals @ totals) * np.outer(activity, activity)
-    per_row = reciprocal(np.sqrt(np.maximum(products.diagonal(), 0)), 1e-6)
-    correlations = products * np.outer(per_row, per_row)
-    leading = leading_eigenvectors(lambda x: correlations @ x, len(correlations), 1, tolerance=1e-2)[0][0]
-    shape = len(correlations) / max(int(np.count_nonzero(per_column)), 1)
-    return bool(leading > _BEYOND_CHANCE * (1 + shape**0.5) ** 2)
+    per_column = _per_residual_length(rows.T, totals, activity)
+    rows, totals = sparse.csr_array(rows * per_column), totals * per_column
+    per_row = _per_residual_length(rows, activity, totals)
+    rows, activity = scale_rows(rows, per_row), activity * per_row
+
+    def correlations(vectors: Array) -> Array:
+        by_column = rows.T @ vectors - np.multiply.outer(totals, activity @ vectors)
+        return rows @ by_column - np.multiply.outer(activity, totals @ by_column)
+
+    leading = leading_eigenvectors(correlations, len(activity), 1, tolerance=_ACCURACY)[0][0]
+    rows_per_column = len(activity) / max(int(np.count_nonzero(per_column)), 1)
+    return bool(leading > _BEYOND_CHANCE * (1 + rows_per_column**0.5) ** 2)
+
+
+def _per_residual_length(rows: sparse.sparray, left: Array, right: Array) -> Array:
+    """1 / the length of each row of rows - outer(left, right), which is dense and so is never formed."""
+    squares = rows.power(2).sum(axis=1)
+    residual_squares = squares - 2 * left * (rows @ right) + left**2 * (right @ right)
+    return reciprocal(np.sqrt(np.maximum(residual_squares, 0)), _VANISHED * np.sqrt(squares))
