@@ -1,8 +1,10 @@
 """Files in the forms in which people save them give the table that was meant, or a clear error."""
 
+import bz2
 import datetime
 import gzip
 import io
+import lzma
 import subprocess
 import sys
 import unicodedata
@@ -82,6 +84,10 @@ FORMS = {
     '"3","Ann","choir",-1200\n"4","Ann","chess club",NA\n',
     "R write.table": "object\tsetting\tvalue\n1\tJosé\tchess club\t1.5\n"
     "2\t007\tchoir\t2\n3\tAnn\tchoir\t-1200\n",
+    "UTF-16": CLEAN.encode("utf-16"),
+    "double colons": CLEAN.replace(",", "::"),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -130,7 +136,7 @@ def test_table_name(path, name):
     assert table_name(path) == name
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
 def test_other_encodings_need_the_option(encoding):
     path = saved(CLEAN.encode(encoding))
     with pytest.raises(InputError, match="--encoding"):
@@ -152,7 +158,7 @@ def test_other_encodings_need_the_option(encoding):
         (CLEAN + " ,choir,1\n", "t.csv, row 5, column 'object': the id is empty"),
         ("object,setting,setting\na,x,y\n", "several columns called 'setting'"),
         ("Ann,chess\nBob,chess\n", "no header"),
-        ("a b\n1 2\n", "Two id columns are needed"),
+        ("a b\nc d\n", "Two id columns are needed"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
         (b"PAR1\x15cut short", "not valid Parquet"),
         (b"PK\x03\x04cut short", "no readable workbook"),

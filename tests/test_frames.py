@@ -142,7 +142,7 @@ def test_new_rows_need_no_value_column_and_may_name_a_new_node_second(women):
     wide = women.pivot("setting", index="object", values="value")
     for result in (relstore.solve(women), relstore.solve(wide, wide=True)):
         assert result.place(rows.drop("value"))["neighbors"][0][0] == "Nora"
-    network = relstore.solve(women.select(source="object", target="setting"), rounds=2)
+    network = relstore.solve(women.select(source="object", target="setting"), links=True, rounds=2)
     placed = network.place(rows.select(source="setting", target="object"))
     assert placed.select("id", pl.col("neighbors").list.first()).rows() == [("new", "Nora")]
 

@@ -14,7 +14,7 @@ from relstore._util.progress import Progress, silent
 from relstore._util.threads import refuse_after_fork
 from relstore.distributed.request import check_request, refuse
 from relstore.errors import InputError, OptionError
-from relstore.ingest.formats import Source, from_frame
+from relstore.ingest.formats import Frame, from_frame
 from relstore.ingest.tidy import Layout, Table, tidy
 from relstore.network.build import build_inputs
 from relstore.options.declaration import flag
@@ -24,8 +24,6 @@ from relstore.options.solve import Options, SolveKeywords
 from relstore.results.result import Result
 from relstore.series.series import Series
 from relstore.series.solving import Linked, solve_inputs, solve_periods
-
-Frame = pl.DataFrame | pl.LazyFrame
 
 _LINK_OPTIONS = (*OPTIONS_OF_KIND["links"], "mode")
 
@@ -46,7 +44,7 @@ class Request:
     def of(cls, keywords: Mapping[str, Any], *, has_links: bool) -> Request:
         refuse_after_fork()
         given = {name: value for name, value in keywords.items() if _is_given(value)}
-        layout = {name: given.pop(name) for name in LAYOUT_OPTIONS if name in given}
+        layout = {name: given.pop(name) for name in (*LAYOUT_OPTIONS, "links") if name in given}
         link_layout = {name: layout.pop(name) for name in _LINK_OPTIONS if name in layout and has_links}
         if has_links and isinstance(layout.get("duplicates"), str):
             link_layout["duplicates"] = layout["duplicates"]
@@ -107,10 +105,14 @@ def solve(
 ) -> Result | Series:
     """Similarities, neighbours and clusters of a relation, a link table, or several relations. No store is needed.
 
+    A frame is a Polars, pandas, PyArrow or DuckDB table, a NumPy or SciPy matrix, or a NetworkX graph.
+    `links=True` says that `ties` itself holds links, as a square matrix may.
     The keywords are the options of `relstore solve`, and those of `relstore ingest` that describe columns.
     With `links`, the keywords `source`, `target`, `weight` and `directed` describe that frame.
     With `scheduler`, an address or a Dask client, the work is done on Dask, and `ties` may be a Parquet folder.
     """
+    if isinstance(links, bool):
+        keywords, links = keywords | {"links": links}, None
     request = Request.of(keywords, has_links=links is not None)
     frames = _by_name(ties)
     if request.scheduler is not None:
@@ -120,6 +122,8 @@ def solve(
 
         ((name, data),) = frames.items()
         columns = request.layout_for(name, [name])
+        if not isinstance(data, str | os.PathLike | pl.LazyFrame):
+            data, columns = _in_rows(data, columns)
         return solve_data(name, data, columns, request.options, request.scheduler, progress)
     return solve_checked(*read_frames(frames, links, request), request, "default", progress)
 
@@ -131,7 +135,7 @@ def read_frames(
     tables = {}
     for name, frame in frames.items():
         layout = {**request.layout_for(name, list(frames)), "where": request.options.where}
-        source = _source(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}")
+        source = from_frame(frame, "the frame" if len(frames) == 1 else f"the frame {name!r}")
         tables[name] = tidy(source, Layout(**layout))
         if len(frames) > 1 and "modes" not in layout:
             tables[name] = _modes_from_columns(tables[name])
@@ -139,9 +143,18 @@ def read_frames(
     if links is not None:
         linked = (
             "links",
-            tidy(_source(links, "the links"), Layout(**request.link_layout), rule_is_shared=True),
+            tidy(from_frame(links, "the links"), Layout(**request.link_layout), rule_is_shared=True),
         )
     return tables, linked
+
+
+def _in_rows(data: Frame, columns: dict[str, Any]) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Dask takes one row for each tie, so a frame that has a layout of its own is brought into that form here."""
+    source = from_frame(data)
+    if not source.implied:
+        return source.frame, columns
+    table = tidy(source, Layout(**columns))
+    return table.frame, {"modes": table.modes} if table.kind == "relation" else {}
 
 
 def _over_time(given: dict[str, Any]) -> dict[str, Any]:
@@ -165,15 +178,6 @@ def _over_time(given: dict[str, Any]) -> dict[str, Any]:
 def _is_given(value: object) -> bool:
     """The command line passes None, False or () for an option that the user left out."""
     return not (value is None or value is False or (isinstance(value, tuple) and not value))
-
-
-def _source(frame: Frame, label: str) -> Source:
-    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        raise InputError(
-            f"Expected a Polars DataFrame or LazyFrame as {label}, not {type(frame).__name__}. "
-            "Read a file with Polars first, or use relstore.open(...).ingest(path). A folder needs scheduler=."
-        )
-    return from_frame(frame, label)
 
 
 def solve_checked(

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from relstore._util.arrays import chunks
+from relstore._util.duckdb_rows import portable
 from relstore._util.messages import a_few, counted
 from relstore.distributed.request import refuse
 from relstore.distributed.workers import Workers
@@ -20,11 +21,12 @@ from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import clean_text, name_key
 from relstore.ingest.formats.grid import without_blank_rows
+from relstore.ingest.formats.read import visible_files
 from relstore.ingest.formats.source import FileRows
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
 from relstore.storage import catalog, table_reading
-from relstore.storage.connection import Connection, portable, quote
+from relstore.storage.connection import Connection, quote
 
 ROWS_PER_PIECE = 1_000_000
 
@@ -115,7 +117,9 @@ def _survey(folder: Path) -> tuple[dict[Path, int], pl.Schema, list[str]]:
             f"The Dask workers see no folder {str(folder)!r}. It must be at that path for them all."
         )
     files, schemas, skipped = {}, [], []
-    for file in _visible_files(folder):
+    with _reading(folder):
+        visible = list(visible_files(folder))
+    for file in visible:
         with _reading(file), file.open("rb") as opened:
             if opened.read(4) != b"PAR1" and file.suffix != ".parquet":
                 skipped.append(str(file.relative_to(folder)))
@@ -130,14 +134,6 @@ def _survey(folder: Path) -> tuple[dict[Path, int], pl.Schema, list[str]]:
     if not files:
         raise InputError(f"{str(folder)!r} holds no Parquet files. Check the path.")
     return files, schemas[0], skipped
-
-
-def _visible_files(folder: Path) -> Iterator[Path]:
-    """Spark and its kin mark unfinished work and bookkeeping with a leading dot or underscore."""
-    with _reading(folder):
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
-    for path in paths:
-        yield from _visible_files(path) if path.is_dir() else [path]
 
 
 def _scan(file: Path) -> pl.LazyFrame:

@@ -7,21 +7,18 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from relstore.storage.connection import Rows, as_text, columns_of_type, portable, quote
+from relstore._util.duckdb_rows import as_text, columns_of_type, portable
+from relstore.ingest.formats.formulas import FORMULA, NUMBER, is_risky
+from relstore.storage.connection import Rows, quote
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
-# What a spreadsheet would run. A plain signed number is harmless, and is a common id.
-FORMULA = r"^[\t-\r\p{Z}]*[=+\-@]|^[\t\r]"
-NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _ROWS_PER_WRITE = 500_000  # bounds the memory that their text takes
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
 def _as_text(text: pl.Expr) -> pl.Expr:
-    bare = text.str.strip_chars_start("'")
-    risky = bare.str.contains(FORMULA) & ~bare.str.contains(NUMBER)
-    return pl.when(risky).then("'" + text).otherwise(text)
+    return pl.when(is_risky(text)).then("'" + text).otherwise(text)
 
 
 def _safe_headers(names: list[str]) -> pl.Series:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypedDict
 
-from relstore.options.declaration import Choice, Flag, Kind, Option, Repeated, Text, declared_in
+from relstore.options.declaration import Choice, Flag, Kind, Option, Repeated, Text, Whole, declared_in
 
 # In a solve of several tables, a dict gives each its own columns.
 Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
@@ -43,6 +43,12 @@ class LayoutKeywords(RelationKeywords, LinkKeywords, total=False):
     """What the columns of a table of ties mean. A solve takes these too, for tables that were not ingested."""
 
     wide: Annotated[bool, _flag("One row per object, one column per setting; with --links, per object.")]
+    levels: Annotated[bool, _flag("A wide sheet whose answers become settings, such as colour=red.")]
+    lists: Annotated[bool, _flag("Each row is a list of settings, after its object if --object names one.")]
+    split: Annotated[
+        str | None,
+        Option(Text(), "Make a tie of each item between these marks in a cell.", "CHAR", on_dask=False),
+    ]
     recode: Annotated[
         str | Sequence[str] | Mapping[Any, Any] | None,
         Option(Repeated(), "Map codes to a number or NA. Repeatable.", "CODES=VALUE"),
@@ -76,6 +82,14 @@ class TableKeywords(LayoutKeywords, total=False):
 class FileKeywords(TypedDict, total=False):
     """How to get at the cells of a file."""
 
+    separator: Annotated[
+        str | None,
+        Option(Text(), "What stands between cells, such as :: or space. Default: from the file.", "TEXT"),
+    ]
+    no_header: Annotated[bool, _flag("The first row is data. The columns are called 1, 2, 3 and so on.")]
+    header_rows: Annotated[
+        int | None, Option(Whole(0), "The header has N rows, and the first names the columns.", "N")
+    ]
     encoding: Annotated[str | None, Option(Text(), "Encoding of text files, if not UTF-8.", "NAME")]
     sheet: Annotated[str | None, Option(Text(), "Sheet to read, where a workbook has several.", "NAME")]
 
@@ -83,6 +97,7 @@ class FileKeywords(TypedDict, total=False):
 class IngestKeywords(FileKeywords, TableKeywords, total=False):
     name: Annotated[str | None, Option(Text(), "Name of the table. Default: the first file's stem.", "TABLE")]
     append: Annotated[bool, _flag("Add the rows to a table of that name.")]
+    force: Annotated[bool, _flag("Append even rows that were appended before, or ids that look respelled.")]
     replace: Annotated[bool, _flag("Replace a table of that name.")]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,11 @@ def _read(data: Any, own: Layout, options: Mapping[str, Any], one_mode: bool) ->
         if name not in FILE_OPTIONS and value not in (None, False, ())
     }
     if isinstance(data, str | os.PathLike):
-        source = read_files([os.fspath(data)], **{name: options.get(name) for name in FILE_OPTIONS})
+        lists = bool(given.get("lists", own.lists))
+        source = read_files(
+            [os.fspath(data)], lists=lists, **{name: options.get(name) for name in FILE_OPTIONS}
+        )
+        source = replace(source, command=("relstore", "place", *source.command[2:]))
     else:
         source = from_frame(data, "the frame of new ties")
     return merge_over_time(tidy(source, _layout(source, own, given, one_mode))).frame
@@ -120,7 +125,9 @@ def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: boo
         return not set([option] if isinstance(option, str) else option or ()) <= set(source.frame.columns)
 
     standard = ("source", "target") if one_mode else ("object", "setting")
-    if not lacks(standard) and (own.wide or lacks(own.object) or lacks(own.source)):
+    if not lacks(standard) and (
+        own.wide or own.lists or own.levels or lacks(own.object) or lacks(own.source)
+    ):
         own = Layout()
     if lacks(own.value) or lacks(own.weight):  # every value is then 1, as in any table without that column
         own = own.replace(value=None, weight=None, recode=None)

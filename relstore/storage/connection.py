@@ -8,10 +8,9 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ import duckdb
 import polars as pl
 
 from relstore._util.arrow import ArrowStream
+from relstore._util.duckdb_rows import quote
 from relstore._util.messages import disk_advice
 from relstore._util.signals import uninterrupted
 from relstore._util.threads import cores
@@ -30,12 +30,7 @@ Rows = duckdb.DuckDBPyRelation
 Outcome = TypeVar("Outcome")
 
 LOCK_WAIT = 3.0  # seconds
-_ALIEN_TO_POLARS = r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|UNION|GEOMETRY|VARIANT|TIME WITH TIME ZONE)\b"
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
-
-
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
@@ -45,50 +40,6 @@ def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> p
 def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> Any:
     rows = connection.execute(sql, parameters).fetchall()
     return rows[0][0] if rows else None
-
-
-def as_text(rows: Rows, names: Iterable[str], form: str = "{}::varchar") -> Rows:
-    """`rows`, with `form` applied to the named columns."""
-    changes = ", ".join(f"{form.format(quote(name))} as {quote(name)}" for name in names)
-    return rows.select(f"* replace ({changes})") if changes else rows
-
-
-def columns_of_type(rows: Rows, pattern: str) -> list[str]:
-    """The columns whose SQL type has a match for a regular expression."""
-    types = zip(rows.columns, rows.types, strict=True)
-    return [name for name, kind in types if re.search(pattern, str(kind))]
-
-
-def portable(rows: Rows) -> Rows:
-    """`rows`, with text in place of the types that Polars refuses, or takes with another value or as raw bytes."""
-    return as_text(rows, columns_of_type(rows, _ALIEN_TO_POLARS))
-
-
-def as_frame(rows: Rows) -> pl.DataFrame:
-    """Rows of any types. A column that Polars or Python would change or refuse comes as text."""
-    frame = pl.DataFrame(portable(rows))
-    if beyond := [name for name in columns_of_type(rows, "DATE|TIMESTAMP") if _beyond_calendar(frame[name])]:
-        return as_frame(as_text(rows, beyond))
-    # Any sum of integers is a HUGEINT, and nearly always fits an ordinary one.
-    for name in columns_of_type(rows, "^(U?HUGEINT|BIGNUM)$"):
-        for dtype in (pl.Int64, pl.Int128):
-            with suppress(pl.exceptions.InvalidOperationError):
-                frame = frame.cast({name: dtype})
-                break
-    return frame
-
-
-def _beyond_calendar(column: pl.Series) -> bool:
-    """Whether it holds a moment, such as 'infinity', outside Python's years 1 to 9999."""
-    if column.dtype == pl.Struct:
-        return any(map(_beyond_calendar, column.struct.unnest()))
-    if column.dtype in (pl.List, pl.Array):
-        return _beyond_calendar(column.explode())
-    if column.dtype not in (pl.Date, pl.Datetime):
-        return False
-    days = column.to_physical() if column.dtype == pl.Date else column.dt.epoch("ms") // 86_400_000
-    first, last = pl.Series([date.min, date.max]).to_physical()
-    return not days.is_between(first, last).all()
 
 
 def interruptibly(connection: Connection, work: Callable[[], Outcome]) -> Outcome:

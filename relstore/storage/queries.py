@@ -8,20 +8,12 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from relstore._util.duckdb_rows import as_frame, columns_of_type
 from relstore._util.memory import ALWAYS_FITS, available_memory
 from relstore._util.messages import a_few, counted, did_you_mean, disk_advice
 from relstore.errors import InputError, OptionError, TooLargeError
 from relstore.storage import catalog
-from relstore.storage.connection import (
-    Connection,
-    as_frame,
-    columns_of_type,
-    fetch,
-    interruptibly,
-    quote,
-    reason,
-    scalar,
-)
+from relstore.storage.connection import Connection, fetch, interruptibly, quote, reason, scalar
 from relstore.storage.names import name_columns, sure_name_columns
 
 _ONLY_READS = " Queries only read the store; change it with ingest, solve and drop."

@@ -8,15 +8,17 @@ from typing import Any
 
 import polars as pl
 
+from relstore._util.duckdb_rows import as_frame
 from relstore._util.memory import require_memory
 from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError, StoreError
 from relstore.ingest.formats import from_frame
 from relstore.ingest.tidy import Layout, Table, tidy
+from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES
 from relstore.ingest.tidy.where import rows_where
 from relstore.options.declaration import flag
 from relstore.storage.catalog import Entry, own_tables, table_named, user_tables
-from relstore.storage.connection import Connection, as_frame, fetch, quote, scalar
+from relstore.storage.connection import Connection, fetch, quote, scalar
 
 _BYTES_PER_ROW = 100.0  # of memory, at the peak of numbering the ids
 _SLOW_TO_READ = 4_000_000  # rows
@@ -24,7 +26,8 @@ _SLOW_TO_READ = 4_000_000  # rows
 
 def read_own(connection: Connection, entry: Entry, where: str | None = None) -> Table:
     """An ingested table, or those of its rows that meet a condition."""
-    frame = _rows(connection, entry.name, where)
+    columns = _own_columns(connection, entry)
+    frame = _rows(connection, entry.name, where, columns)
     if entry.kind != "attributes" and any(column.has_nulls() for column in frame):
         raise InputError(
             f"{entry.name!r} holds NULL, which it did not when it was ingested. Delete or fill in those rows."
@@ -32,7 +35,7 @@ def read_own(connection: Connection, entry: Entry, where: str | None = None) -> 
     placeholders = 0
     if entry.placeholders:
         skipped = max(0, _height(connection, entry.name) - entry.placeholders)
-        last = fetch(connection, f"from {quote(entry.name)} offset {skipped}")
+        last = fetch(connection, f"select {columns} from {quote(entry.name)} offset {skipped}")
         # SQL may have changed the table since, and then its last rows are values.
         if (last.to_series(2) == 0).all():
             placeholders = last.height
@@ -40,6 +43,24 @@ def read_own(connection: Connection, entry: Entry, where: str | None = None) -> 
             ties, zeros = (frame.join(last, on=last.columns, how=how) for how in ("anti", "semi"))
             frame, placeholders = pl.concat([ties, zeros]), zeros.height
     return Table(entry.kind, frame, entry.modes, entry.directed, (), entry.layout, placeholders)
+
+
+def _own_columns(connection: Connection, entry: Entry) -> str:
+    """A select list of the columns that ingest made. SQL may have added others, or changed their types."""
+    wanted = {"relation": RELATION_ROLES, "links": LINK_ROLES, "attributes": ("id",)}[entry.kind]
+    wanted += ("time",) if entry.layout.time else ()
+    present = connection.sql(f"from {quote(entry.name)}").columns
+    if missing := [name for name in wanted if name not in present]:
+        raise StoreError(
+            f"{entry.name!r} has lost the column {a_few(missing)} since it was ingested. Put it back, or ingest "
+            "the table again with --replace."
+        )
+    if entry.kind == "attributes":
+        return "id::varchar as id, * exclude (id)"
+    types = ("::varchar", "::varchar", "::double", "")
+    return ", ".join(
+        f"{quote(name)}{cast} as {quote(name)}" for name, cast in zip(wanted, types, strict=False)
+    )
 
 
 def _height(connection: Connection, name: str) -> int:
@@ -122,9 +143,9 @@ def read_table(
     return name, table
 
 
-def _rows(connection: Connection, name: str, where: str | None) -> pl.DataFrame:
+def _rows(connection: Connection, name: str, where: str | None, columns: str = "*") -> pl.DataFrame:
     rows = connection.sql(f"from {quote(name)}")
-    frame = rows_where(rows, where) if where else as_frame(rows)
+    frame = rows_where(rows, where, columns) if where else as_frame(rows.select(columns))
     if where and not frame.height:
         raise InputError(f"No row of {name!r} meets --where {where!r}.")
     return frame

@@ -1,6 +1,10 @@
 """The text form of ids, and the little cleaning that text from files gets."""
 
 import unicodedata
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
 
 import polars as pl
 
@@ -24,6 +28,7 @@ def id_text_expr(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
         items = expr.arr.to_list() if isinstance(dtype, pl.Array) else expr
         return items.list.eval(_escaped(pl.element(), dtype.inner)).list.join("|", ignore_nulls=False)
     if dtype.is_float():
+        expr = expr.cast(pl.Float32) if dtype == pl.Float16 else expr
         whole = pl.when(expr == expr.floor()).then(expr.cast(pl.Int128, strict=False).cast(pl.String))
         return whole.fill_null(expr.cast(pl.String))
     if dtype == pl.Datetime:
@@ -49,6 +54,41 @@ def id_text(ids: pl.Series) -> pl.Series:
     return (
         ids.alias("id").to_frame().select(id_text_expr(pl.col("id"), ids.dtype)).to_series().alias(ids.name)
     )
+
+
+def column_of(name: str, cells: list[Any]) -> pl.Series:
+    """Python values as a column. Those of mixed types become text, since a common type could merge ids."""
+    types = set(map(type, cells)) - {type(None)}
+    if types and all(issubclass(each, Integral) and each is not bool for each in types):
+        whole = pl.Series(name, [None if cell is None else str(cell) for cell in cells])
+        numbers = whole.cast(pl.Int64, strict=False)
+        return numbers if numbers.count() == whole.count() else whole
+    if len(types) <= 1 and all(
+        issubclass(each, str | bytes | bool | float | Decimal | date | time | timedelta) for each in types
+    ):
+        return pl.Series(name, cells)
+    if types <= {list, set}:
+        return pl.Series(
+            name, [None if cell is None else list(map(_as_text, cell)) for cell in cells], pl.List(pl.String)
+        )
+    return pl.Series(name, list(map(_as_text, cells)), pl.String)
+
+
+def _as_text(cell: Any) -> str | None:
+    """`id_text_expr` for one Python value."""
+    if isinstance(cell, tuple | list | dict):
+        fields = [_as_text(part) for part in (cell.values() if isinstance(cell, dict) else cell)]
+        return "|".join(str(text).replace("\\", "\\\\").replace("|", "\\|") for text in fields)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def without_point_zero(ids: pl.Series) -> pl.Series:
+    """`71` for `71.0`, if all the ids are whole numbers. A program that held them as floats wrote them so."""
+    if ids.dtype != pl.String or not ids.str.ends_with(".0").any():
+        return ids
+    return ids.str.strip_suffix(".0") if ids.str.contains(r"^-?\d+(\.0)?$").all() else ids
 
 
 def _escaped(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:

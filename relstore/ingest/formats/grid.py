@@ -3,23 +3,47 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from relstore._util.messages import counted
-from relstore.errors import InputError
+from relstore.errors import InputError, TooLargeError
 from relstore.ingest.formats.cell_text import name_key
+from relstore.ingest.formats.containers import require_room
 from relstore.ingest.formats.source import FileRows, Source, shown
 
 Row = Sequence[str | None]
 
-HEAD_ROWS = 100
+HEAD_ROWS = 100  # in which to look for the header
+MOST_COLUMNS = 250_000  # a wider table is far quicker to read as one row for each tie
+_BYTES_PER_CELL = 30.0  # of memory, at the peak of an ingest
+_MOST_TITLES = 20  # rows
 _KNOWN_HEADERS = ({"object", "setting"}, {"source", "target"})
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]\d+)?")
 _FOOTNOTE = re.compile(r"```|[#*] |(sources?|notes?|exported|generated)\b[^:]*:", re.IGNORECASE)
+_COMMENT = re.compile(r"[#%]+( |$)")
+# The last of the three header rows of a Qualtrics export.
+_SURVEY_IDS = '{"ImportId":'
 # What pandas and R call a column that had no name when they read it.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+|\.\.\.\d+")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the user said about the top of the table."""
+
+    rows: int | None = None  # None leaves it to the cells
+    lists: bool = False  # rows of any length, so that a short one is no title
+
+
+def check_extent(height: int, width: int, label: str) -> None:
+    """Refuse a table that is too large, before it is read."""
+    if width > MOST_COLUMNS:
+        raise TooLargeError(
+            f"{label} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Write it with one row for each tie."
+        )
+    require_room(_BYTES_PER_CELL * height * width, label)
 
 
 def is_number(cell: str | None) -> bool:
@@ -27,13 +51,15 @@ def is_number(cell: str | None) -> bool:
     return cell is not None and _NUMBER.fullmatch(cell) is not None
 
 
-def find_header(grid: pl.DataFrame, label: str) -> int:
+def find_header(grid: pl.DataFrame, label: str, header: Header) -> int:
     """The index of the first row of the table proper, below any titles."""
     rows = grid.head(HEAD_ROWS).rows()
     filled = [index for index, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"{label} is empty. Check the export that made it.")
-    for index in filled[:20]:
+    if header.rows == 0 or header.lists:
+        return next((index for index in filled if not _COMMENT.match(rows[index][0] or "")), filled[0])
+    for index in filled[:_MOST_TITLES]:
         names = {name_key(cell) for cell in rows[index] if cell}
         if any(known <= names for known in _KNOWN_HEADERS):
             # Below rows that are just as full, and not set apart from them, these words are ids.
@@ -46,6 +72,8 @@ def find_header(grid: pl.DataFrame, label: str) -> int:
 def _is_title(rows: Sequence[Row]) -> bool:
     """Whether the first of `rows` stands above the header."""
     cells = [cell for cell in rows[0] if cell]
+    if len(cells) > 1 and all(map(is_number, cells)) and rows[0][0]:
+        return False
     if len(cells) == 1 or (len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")):
         return True
     row, *below = zip(*(column for column in zip(*rows, strict=True) if any(column)), strict=True)
@@ -61,30 +89,59 @@ def _is_title(rows: Sequence[Row]) -> bool:
     return 2 * len(cells) <= len(row) or (bool(row[-1]) and not any(map(is_number, names)))
 
 
-def table_in(grid: pl.DataFrame, header: int, label: str, names: Row | None = None) -> Source:
-    """The rows below row `header` of a cleaned grid, under that row's names or the given ones."""
+def table_in(grid: pl.DataFrame, top: int, label: str, header: Header, names: Row | None = None) -> Source:
+    """The table that starts at row `top` of a cleaned grid, under that row's names or the given ones."""
     notes = []
-    titles = [row for row in grid.head(header).rows() if any(row)]
+    titles = [row for row in grid.head(top).rows() if any(row)]
     if titles:
         first = next(cell for cell in titles[0] if cell)
-        notes.append(f"{label}: skipped {counted(len(titles), 'row')} above the header ({shown(first)}).")
-    names = grid.row(header) if names is None else names
-    start = header + 1
-    if _is_bare_list(names):
-        names, start = [None] * len(names), header
-        notes.append(f"{label} has no header: its first row is all numbers, and was read as data.")
-    body = grid.slice(start)
-    kept = [(name, cells) for name, cells in zip(names, body, strict=True) if name or cells.count()]
-    source = _named(kept, FileRows(label, 0, start + 1), tuple(notes))
-    return _without_repeated_headers(_without_footnotes(without_blank_rows(source)))
+        notes.append(f"{label}: skipped {counted(len(titles), 'row')} above the table ({shown(first)}).")
+    names = grid.row(top) if names is None else names
+    count = _header_rows(grid.slice(top, 3).rows(), header.lists) if header.rows is None else header.rows
+    if count == 0 and header.rows is None:
+        notes.append(f"{label} seems to have no header, so its first row was read as data.")
+    elif count > 1:
+        notes.append(
+            f"{label}: skipped {counted(count - 1, 'more header row')} below the names of the columns."
+        )
+    body, file = grid.slice(top + count), FileRows(label, 0, top + count + 1)
+    if count:
+        source = _named(
+            [(name, cells) for name, cells in zip(names, body, strict=True) if name or cells.count()],
+            file,
+            tuple(notes),
+        )
+    else:
+        numbered = [cells.alias(str(place)) for place, cells in enumerate(body, 1) if cells.count()]
+        source = Source(pl.DataFrame(numbered), (file,), tuple(notes))
+    source = replace(without_blank_rows(source), header_rows=count, header_is_given=header.rows is not None)
+    return source if header.lists else _without_repeated_headers(_without_footnotes(source))
 
 
-def _is_bare_list(names: Row) -> bool:
-    cells = [name for name in names if name]
-    return len(cells) in (2, 3) and all(names[: len(cells)]) and all(is_number(name) for name in cells)
+def _header_rows(rows: Sequence[Row], lists: bool) -> int:
+    """How many of these first rows look like a header."""
+    cells = [cell for cell in rows[0] if cell]
+    if lists:
+        return int(are_numbered(cells[1:]) or name_key(cells[0]) in ("id", "object", "source"))
+    if len(cells) > 1 and all(rows[0][: len(cells)]) and all(map(is_number, cells)):
+        return 0
+    return next((count for count, row in enumerate(rows, 1) if (row[0] or "").startswith(_SURVEY_IDS)), 1)
 
 
-def _named(columns: list[tuple[str | None, pl.Series]], part: FileRows, notes: tuple[str, ...]) -> Source:
+def are_numbered(names: Sequence[str]) -> bool:
+    """Whether these are names such as Friend1, Friend2 and Friend3."""
+    stem = names[0].rstrip("0123456789") if names else ""
+    return (
+        bool(stem)
+        and any(
+            list(names) == [f"{stem}{number}" for number in range(first, first + len(names))]
+            for first in (1, 2)
+        )
+        and len(names) > 1
+    )
+
+
+def _named(columns: list[tuple[str | None, pl.Series]], file: FileRows, notes: tuple[str, ...]) -> Source:
     seen: Counter[str] = Counter()
     named, unnamed, repeated = [], set(), set()
     for place, (given, cells) in enumerate(columns, 1):
@@ -98,7 +155,7 @@ def _named(columns: list[tuple[str | None, pl.Series]], part: FileRows, notes: t
         seen[name] += 1
         named.append(cells.alias(name))
     return Source(
-        pl.DataFrame(named), (part,), notes, unnamed=frozenset(unnamed), repeated=frozenset(repeated)
+        pl.DataFrame(named), (file,), notes, unnamed=frozenset(unnamed), repeated=frozenset(repeated)
     )
 
 
@@ -123,7 +180,7 @@ def _without_footnotes(source: Source) -> Source:
 def _without_repeated_headers(source: Source) -> Source:
     """Files joined end to end, as by `cat`, bring their headers along."""
     columns = [column for column in source.frame if column.name not in source.unnamed]
-    if len(columns) < 2 or is_number(columns[-1].name):
+    if len(columns) < 2 or not source.header_rows or is_number(columns[-1].name):
         return source
     repeats = columns[-1].eq_missing(columns[-1].name)
     if not repeats.any():

@@ -1,11 +1,14 @@
 """A raw table that remembers where each of its rows came from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from relstore._util.messages import counted
 from relstore.errors import InputError
+from relstore.options.declaration import flag
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Source:
     """Columns as they were read, with what messages need in order to name a file and a row."""
 
     frame: pl.DataFrame
-    parts: tuple[FileRows, ...]
+    files: tuple[FileRows, ...]
     notes: tuple[str, ...] = ()
     from_file: bool = True
     # Semicolons between cells are the sign of a locale that writes 1,5 for one and a half.
@@ -33,6 +36,19 @@ class Source:
     # The position at which each remaining row was read; None while no row has been dropped.
     positions: pl.Series | None = None
     time_column: str | None = None
+    # For a text file or sheet: how many rows were taken for the header, and whether the user said so.
+    header_rows: int | None = None
+    header_is_given: bool = False
+    # Where a row has more cells than the first one, which only a file of lists may have.
+    long_row: str | None = None
+    # Ids for the rows of a wide frame that has no column of them, in the order in which they were read.
+    row_ids: pl.Series | None = None
+    # Whether the columns are the row, the column and the value of each cell of a matrix.
+    is_matrix: bool = False
+    # The layout options that the data itself states, as a graph says whether it is directed.
+    implied: Mapping[str, Any] = field(default_factory=dict)
+    # The words of the command that read the files, from which to suggest a better one.
+    command: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in self.frame.columns:
@@ -42,8 +58,8 @@ class Source:
     @property
     def label(self) -> str:
         """The name of the whole source in messages."""
-        first = self.parts[0].label
-        return first if len(self.parts) == 1 else f"{first} and {counted(len(self.parts) - 1, 'more file')}"
+        first = self.files[0].label
+        return first if len(self.files) == 1 else f"{first} and {counted(len(self.files) - 1, 'more file')}"
 
     @property
     def usual_decimal(self) -> str:
@@ -52,8 +68,10 @@ class Source:
     def locate(self, index: int, column: str | None = None) -> str:
         """Name the file, row and column of a cell of `frame`."""
         position = index if self.positions is None else self.positions[index]
-        part = next(part for part in reversed(self.parts) if part.start <= position)
-        place = f"{part.label}, row {position - part.start + part.first_row}"
+        if self.is_matrix:
+            return "{}, row {}, column {}".format(self.label, *self.frame.row(index))
+        file = next(file for file in reversed(self.files) if file.start <= position)
+        place = f"{file.label}, row {position - file.start + file.first_row}"
         return place if column is None else f"{place}, column {shown(column)}"
 
     def row_positions(self) -> pl.Series:
@@ -73,9 +91,26 @@ class Source:
         return replace(self, notes=(*self.notes, note))
 
 
+def command_words(options: Mapping[str, Any]) -> list[str]:
+    """Options as the command line takes them.
+
+    >>> command_words({"no_header": True, "object": ("a", "b"), "sheet": None})
+    ['--no-header', '--object', 'a,b']
+    """
+    words = []
+    for name, value in options.items():
+        if name == "recode" and isinstance(value, list | tuple):
+            words += [word for rule in value for word in (flag(name), rule)]
+        elif value is True:
+            words.append(flag(name))
+        elif value:
+            words += [flag(name), ",".join(value) if isinstance(value, list | tuple) else str(value)]
+    return words
+
+
 def shown(value: object) -> str:
     """Users' text for a message: quoted, short, and with control characters spelled out."""
     if isinstance(value, dict):
-        return "(" + ", ".join(shown(field) for field in value.values()) + ")"
+        return "(" + ", ".join(shown(part) for part in value.values()) + ")"
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")

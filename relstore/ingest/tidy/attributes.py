@@ -9,7 +9,8 @@ from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text, name_key
 from relstore.ingest.formats.source import shown
-from relstore.ingest.tidy.columns import by_name, data_columns, find, recurs
+from relstore.ingest.tidy.advice import looks_like_data, refusal
+from relstore.ingest.tidy.columns import by_name, data_columns, find, noting_header
 from relstore.ingest.tidy.id_columns import key
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.table import Table
@@ -25,11 +26,16 @@ def attribute_table(source: Source, layout: Layout) -> Table:
     mode = layout.mode or "object"
     columns = data_columns(source)
     ids = find(source, layout.id, "id") or by_name(source, "id") or by_name(source, mode)
-    if not ids and source.from_file and len(columns) == 2 and recurs(source, columns):
-        raise InputError(
-            f"{source.label} seems to have no header: its first row ({a_few(columns)}) looks like data. "
-            "Add a line such as id,label on top. If that row is the header, name the id column with --id."
-        )
+    if not ids and source.header_rows and not source.header_is_given:
+        if len(columns) == 2 and looks_like_data(source, columns):
+            raise refusal(
+                f"{source.label} seems to have no header: its first row ({a_few(columns)}) looks like data.",
+                source,
+                layout,
+                ("If it is data", {"no_header": True}),
+                ("If it is the header", {"id": columns[0]}),
+            )
+        source = noting_header(source)
     ids = ids or (columns[0],)
     others = [source.frame.get_column(name) for name in columns if name not in ids or len(ids) > 1]
     if not others:
@@ -39,7 +45,8 @@ def attribute_table(source: Source, layout: Layout) -> Table:
     others, renamed = _distinctly_named(others)
     if source.from_file:
         others = [_typed(column, layout.decimal or source.usual_decimal) for column in others]
-    frame = pl.DataFrame([key(source, ids).alias("id"), *others])
+    source, entities = key(source, ids)
+    frame = pl.DataFrame([entities.alias("id"), *others])
     frame, merged = one_row_per_id(frame, layout.duplicates, source.locate)
     read = f"Read {counted(len(others), 'attribute')} of {counted(frame.height, 'id')} from {source.label}"
     notes = (f"{read} (id = {a_few(ids)}).", *source.notes, *renamed, *merged)

@@ -1,19 +1,18 @@
 """Decide which columns hold the ids and which the values."""
 
-import shlex
-
 import polars as pl
 
 from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.grid import is_number
 from relstore.ingest.formats.source import shown
+from relstore.ingest.tidy.advice import is_adjacency, looks_like_data, refusal, unclear_columns
 from relstore.ingest.tidy.layout import Layout
 from relstore.options.layout import Columns
 
 Names = tuple[str, ...]
+Roles = tuple[str, str, str]
 
 RELATION_ROLES = ("object", "setting", "value")
 LINK_ROLES = ("source", "target", "weight")
@@ -24,19 +23,45 @@ def find(source: Source, given: Columns, option: str) -> Names:
     if not given:
         return ()
     if isinstance(given, str):
-        given = [given] if _matches(source, given) else given.split(",")
+        given = _names_in(given, source)
     found = []
     for name in given:
         matches = _matches(source, str(name))
         if not matches:
             raise InputError(
                 f"{source.label} has no column {shown(name)} (--{option}). "
-                f"Its columns are {a_few(source.frame.columns, 30)}."
+                f"Its columns are {a_few(source.frame.columns, 30)}.{_header_hint(source, str(name))}"
             )
         if len(matches) > 1 or matches[0] in source.repeated:
             raise InputError(f"{source.label} has several columns called {shown(name)}. Rename all but one.")
         found.append(matches[0])
     return tuple(found)
+
+
+def _names_in(text: str, source: Source) -> list[str]:
+    """Names joined by commas. Where the pieces around a comma make a column's name, they are one."""
+    pieces, names = text.split(","), []
+    longest = 1 + max((name.count(",") for name in source.frame.columns), default=0)
+    while pieces:
+        runs = (",".join(pieces[:count]) for count in range(longest, 0, -1))
+        name = next(
+            (run for run in runs if _matches(source, run) or _matches(source, run.strip('"'))), pieces[0]
+        )
+        names.append(name if _matches(source, name) else name.strip('"'))
+        del pieces[: name.count(",") + 1]
+    return names
+
+
+def _header_hint(source: Source, name: str) -> str:
+    if source.header_is_given or source.header_rows is None:
+        return ""
+    if source.header_rows == 0:
+        return " If its first row is a header, add --header-rows 1."
+    return (
+        " To call the columns by number, where the first row is data, add --no-header."
+        if name.isdigit()
+        else ""
+    )
 
 
 def by_name(source: Source, name: str) -> Names:
@@ -65,7 +90,7 @@ def data_columns(source: Source) -> list[str]:
     return names
 
 
-def pair_columns(source: Source, layout: Layout, roles: tuple[str, str, str]) -> tuple[Layout, list[Names]]:
+def pair_columns(source: Source, layout: Layout, roles: Roles) -> tuple[Layout, list[Names]]:
     """The columns of a long table's two ids and its value, and the layout that names them."""
     chosen = [find(source, getattr(layout, role), role) for role in roles]
     taken = [name for names in chosen for name in names]
@@ -85,69 +110,49 @@ def pair_columns(source: Source, layout: Layout, roles: tuple[str, str, str]) ->
         if not chosen[place]:
             chosen[place] = tuple(column for column in by_name(source, name) if column not in taken)
     if not (chosen[0] and chosen[1]):
-        chosen = _by_position(source, chosen, roles)
+        chosen = _by_position(source, layout, chosen, roles)
     resolved: dict = {role: names or None for role, names in zip(roles, chosen, strict=True)}
     return layout.replace(**resolved), chosen
 
 
-def noting_columns(source: Source, roles: tuple[str, str, str], chosen: list[Names]) -> Source:
+def noting_columns(source: Source, roles: Roles, chosen: list[Names]) -> Source:
     """Say which columns were used. A frame's owner needs to hear only that a spare one gave no values."""
     used = [f"{role} = {a_few(names)}" for role, names in zip(roles, chosen, strict=True) if names]
     unused = [name for name in data_columns(source) if not any(name in names for names in chosen)]
     if not source.from_file and (chosen[2] or not unused):
         return source
+    if not {name_key(name) for names in chosen for name in names} & {*RELATION_ROLES, *LINK_ROLES}:
+        source = noting_header(source)
     note = f"Columns: {'; '.join(used)}" + ("" if chosen[2] else f"; every {roles[2]} is 1")
     return source.noting(note + (f". Not used: {a_few(unused)}." if unused else "."))
 
 
-def _by_position(source: Source, chosen: list[Names], roles: tuple[str, str, str]) -> list[Names]:
+def noting_header(source: Source) -> Source:
+    """Say so where nothing shows that the first row is a header."""
+    if not source.header_rows or source.header_is_given or source.frame.width > 3:
+        return source
+    return source.noting("The first row was taken for the header. If it is data, add --no-header.")
+
+
+def _by_position(source: Source, layout: Layout, chosen: list[Names], roles: Roles) -> list[Names]:
     """Give the roles that are still open to the columns left over, if there are just as many."""
     spare = [name for name in data_columns(source) if not any(name in names for names in chosen)]
-    if not any(chosen) and len(spare) == 3 and source.unnamed.issuperset(spare):
+    if not any(chosen) and len(spare) == 3 and source.header_rows == 0 and not is_adjacency(source):
         return [(name,) for name in spare]
     if len(spare) != sum(not names for names in chosen[:2]):
-        raise _ambiguous(source, chosen, spare, roles)
-    if source.from_file and not any(chosen) and (any(map(is_number, spare)) or recurs(source, spare)):
-        raise InputError(
-            f"{source.label} seems to have no header: its first row ({a_few(spare)}) looks like data. "
-            f"Add the line {roles[0]},{roles[1]} on top. If that row is the header, say so with "
-            f"--{roles[0]} {_word(spare[0])} --{roles[1]} {_word(spare[1])}."
+        raise unclear_columns(source, layout, roles, chosen, spare)
+    if (
+        source.header_rows
+        and not source.header_is_given
+        and not any(chosen)
+        and looks_like_data(source, spare)
+    ):
+        raise refusal(
+            f"{source.label} seems to have no header: its first row ({a_few(spare)}) looks like data.",
+            source,
+            layout,
+            ("If it is data", {"no_header": True}),
+            ("If it is the header", dict(zip(roles, spare, strict=False))),
         )
     left = iter(spare)
     return [chosen[0] or (next(left),), chosen[1] or (next(left),), chosen[2]]
-
-
-def recurs(source: Source, names: list[str]) -> bool:
-    """Whether one of these column names is also a cell below them, which suggests that it is data."""
-    columns = [source.frame.get_column(name) for name in names]
-    return any(column.is_in(names).any() for column in columns if column.dtype == pl.String)
-
-
-def _ambiguous(
-    source: Source, chosen: list[Names], spare: list[str], roles: tuple[str, str, str]
-) -> InputError:
-    problem = f"{source.label}: cannot tell which columns hold the {roles[0]} and the {roles[1]}. "
-    problem += f"The columns are {a_few(source.frame.columns, 30)}."
-    left = iter(spare)
-    guess = [",".join(names) or next(left, "") for names in chosen]
-    if not guess[1]:
-        return InputError(f"{problem} Two id columns are needed; in a text file, separated by , ; | or tabs.")
-    files = " ".join(
-        "-" if p.label == "standard input" else _word(p.label.split(" (sheet ")[0]) for p in source.parts
-    )
-    pairs = [(role, name) for role, name in zip(roles, guess, strict=True) if name]
-    flags = " ".join(f"--{role} {_word(name)}" for role, name in pairs)
-    if source.from_file:
-        command = f"relstore ingest {files if len(source.parts) < 4 else 'FILE...'}"
-        long, wide = f"{command} {flags}", f"{command} --wide"
-    else:
-        keywords = ", ".join(f"{role}={name!r}" for role, name in pairs)
-        long, wide = f"{keywords}  (on the command line: {flags})", "wide=True"
-    advice = f"\nWith one row per tie, name the columns, as in:\n  {long}"
-    if roles == RELATION_ROLES:
-        advice += f"\nWith one row per object and one column per setting:\n  {wide}"
-    return InputError(problem + advice)
-
-
-def _word(text: str) -> str:
-    return shlex.quote(text) if text.isprintable() else repr(text)

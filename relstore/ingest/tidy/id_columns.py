@@ -5,28 +5,41 @@ import polars as pl
 from relstore._util.messages import counted
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import id_text
+from relstore.ingest.formats.cell_text import id_text, without_point_zero
 from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.layout import Layout
 
+# From here on, a float cannot hold every whole number.
+_EXACT_BELOW = {"Float64": 2**53, "Float32": 2**24, "Float16": 2**11}
 _FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
 
 
-def key(source: Source, names: tuple[str, ...]) -> pl.Series:
-    """The ids in one column, or in several as a Struct. None may be empty."""
-    columns = [source.frame.get_column(name) for name in names]
-    for column in columns:
-        empty = _empty(column, source.from_file)
-        if empty is not None and empty.any():
-            rows = empty.arg_true()
-            others = f" (and in {counted(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
-            raise InputError(
-                f"{source.locate(rows[0], column.name)}: the id is empty{others}. Fill it in, or leave such "
-                "rows out with --where. If the row holds units or totals, delete it."
+def key(source: Source, names: tuple[str, ...]) -> tuple[Source, pl.Series]:
+    """The ids in one column, or in several as a Struct; and the source, with any note on them."""
+    columns = []
+    for name in names:
+        ids = source.frame.get_column(name)
+        _refuse_empty(source, ids)
+        _refuse_damaged(source, ids)
+        whole = without_point_zero(ids) if source.from_file else ids
+        if whole is not ids:
+            example = ids.filter(ids != whole)[0]
+            source = source.noting(
+                f"Read the ids in {shown(name)} as whole numbers: {example} is {example[:-2]}."
             )
-        if source.from_file and column.dtype == pl.String:
-            _refuse_failed_formulas(source, column.name)
-    return columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct()
+        columns.append(whole)
+    return source, columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct()
+
+
+def _refuse_empty(source: Source, ids: pl.Series) -> None:
+    empty = _empty(ids, source.from_file)
+    if empty is not None and empty.any():
+        rows = empty.arg_true()
+        others = f" (and in {counted(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
+        raise InputError(
+            f"{source.locate(rows[0], ids.name)}: the id is empty{others}. Fill it in, or leave such "
+            "rows out with --where. If the row holds units or totals, delete it."
+        )
 
 
 def times_of(source: Source, layout: Layout) -> list[pl.Series]:
@@ -42,12 +55,22 @@ def times_of(source: Source, layout: Layout) -> list[pl.Series]:
     return [times.alias("time")]
 
 
-def _refuse_failed_formulas(source: Source, name: str) -> None:
-    ids = source.frame.get_column(name)
-    if ids.str.starts_with("#").any() and len(rows := ids.is_in(_FORMULA_ERRORS).arg_true()):
-        raise InputError(
-            f"{source.locate(rows[0], name)}: {shown(ids[rows[0]])} is a failed formula. Correct it."
-        )
+def _refuse_damaged(source: Source, ids: pl.Series) -> None:
+    """Ids that have lost digits on their way here may each stand for several entities."""
+
+    def refuse(damaged: pl.Series, problem: str) -> None:
+        if damaged.any():
+            row = damaged.arg_true()[0]
+            raise InputError(f"{source.locate(row, ids.name)}: {shown(ids[row])} {problem}")
+
+    rounded = "has lost its last digits, so that different ids may have become one. Keep the ids as text."
+    if ids.dtype.is_float():
+        refuse(ids.abs() >= _EXACT_BELOW[str(ids.dtype)], rounded)
+    elif ids.dtype == pl.String and source.from_file:
+        if ids.str.starts_with("#").any():
+            refuse(ids.is_in(_FORMULA_ERRORS), "is a failed formula. Correct it.")
+        if ids.str.contains("+1", literal=True).any():
+            refuse(ids.str.contains(r"^\d[.,]\d+[eE]\+1\d$"), rounded)
 
 
 def _empty(ids: pl.Series, cleaned: bool) -> pl.Series | None:
@@ -67,7 +90,7 @@ def lookalike_note(distinct: pl.Series, noun: str) -> list[str]:
     """Point out ids that differ only in case, spacing or a final period. They stay apart."""
     if distinct.dtype != pl.String:
         return []
-    plain = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\p{Cf}\x00]+|\.$", "")
+    plain = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\p{Cf}\x00]+|\.0?$", "")
     alike = plain.is_duplicated()
     if not alike.any():
         return []

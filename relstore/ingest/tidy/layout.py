@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,10 +17,12 @@ from relstore.options.layout import OPTIONS_OF_KIND, TABLE_OPTIONS
 # Options that do not go together, and why.
 _CLASHES = [
     (("wide",), ("value", "weight"), "the cells are the values"),
+    (("lists", "levels"), ("value", "weight", "recode"), "each item is a tie with the value 1"),
+    (("lists",), ("wide", "levels"), "the columns mean nothing"),
     (
         ("attributes", "id"),
-        ("recode", "time", "wide"),
-        "attributes are kept as they are, one row for each id",
+        ("recode", "time", "wide", "levels", "lists", "split"),
+        "columns are kept as they are",
     ),
 ]
 
@@ -65,6 +68,15 @@ class Layout:
         """The kind of table that these options ask for; None when the columns must tell."""
         return next((kind for kind, names in OPTIONS_OF_KIND.items() if self._first_given(names)), None)
 
+    @property
+    def split_mark(self) -> str | None:
+        return None if self.split == "none" else self.split
+
+    @property
+    def has_items(self) -> bool:
+        """Whether a row holds a list of ties."""
+        return bool(self.lists or self.levels or self.split_mark)
+
     def _first_given(self, names: tuple[str, ...]) -> str | None:
         return next((flag(name) for name in names if getattr(self, name)), None)
 
@@ -78,6 +90,10 @@ class Layout:
         for these, those, reason in _CLASHES:
             if (this := self._first_given(these)) and (that := self._first_given(those)):
                 raise OptionError(f"With {this}, {reason}. Leave out {that}.")
+        if self.wide and self.split_mark and not self.levels:
+            raise OptionError(
+                "With --wide the cells are values. To --split answers into settings, add --levels."
+            )
         if self.mode and (self.kind == "relation" or (self.wide and not self.kind)):
             raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
         if self.kind == "attributes" and self.duplicates not in (None, "last"):
@@ -122,7 +138,9 @@ def _rule_pairs(rule: str) -> list[tuple[str, Any]]:
     codes, equals, value = str(rule).rpartition("=")
     if not equals or not value.strip():
         raise OptionError(f"--recode takes CODES=VALUE, such as 1,2,3=1 or 9=NA, not {shown(rule)}.")
-    return [(code, value) for code in codes.split(",")]
+    # A comma in quotes is part of a code. So may be one before a space, which only the cells can tell.
+    each = re.split(r',(?! )(?=(?:[^"]*"[^"]*")*[^"]*$)', codes)
+    return [(re.sub(r'^"(.*)"$', r"\1", code), value) for code in each]
 
 
 def _code_value(value: Any) -> float | None:

@@ -44,6 +44,14 @@ def merge_repeats(
     return result, [f"Merged {counted(frame.height - result.height, 'repeated row')}{how}."]
 
 
+def repeat_counts(frame: pl.DataFrame) -> pl.DataFrame:
+    """The ids, any time, and the `count` of rows, for each pair that occurs more than once."""
+    keys = frame.drop(frame.columns[2])
+    suspects = _suspects(keys)
+    repeated = keys.clear() if suspects is None else keys.filter(suspects)
+    return repeated.group_by(keys.columns).agg(count=pl.len().cast(pl.Int64)).filter(pl.col("count") > 1)
+
+
 def _suspects(pairs: pl.DataFrame) -> pl.Series | None:
     """The rows that share their hash with another, which every repeated pair does."""
     keys = _pair_keys(pairs)

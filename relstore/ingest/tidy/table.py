@@ -37,6 +37,8 @@ class Table:
     placeholders: int = 0
     # For a stored table whose ids came as something other than text: each id column's distinct ids.
     typed_ids: dict[int, pl.Series] = field(default_factory=dict)
+    # The ids, any time, and the `count` of rows behind each value that is a mean of several.
+    counts: pl.DataFrame | None = None
 
     @property
     def has_time(self) -> bool:
@@ -55,4 +57,5 @@ class Table:
         return self.frame.get_columns()[: 1 if self.kind == "attributes" else 2]
 
     def with_text_ids(self) -> "Table":
-        return replace(self, frame=self.frame.with_columns(map(id_text, self.id_columns())))
+        counts = None if self.counts is None else self.counts.with_columns(map(id_text, self.counts[:, :2]))
+        return replace(self, frame=self.frame.with_columns(map(id_text, self.id_columns())), counts=counts)

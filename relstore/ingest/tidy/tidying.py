@@ -1,20 +1,19 @@
-"""The two ways to get a table: from a source, or by adding rows to another."""
+"""From a source and a layout to a table."""
 
 from dataclasses import replace
 
-import polars as pl
-
-from relstore._util.messages import a_few, counted
+from relstore._util.messages import counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import id_text, name_key
+from relstore.ingest.formats.cell_text import name_key
 from relstore.ingest.formats.source import shown
-from relstore.ingest.tidy.attributes import attribute_table, one_row_per_id
-from relstore.ingest.tidy.columns import find, has_link_names
+from relstore.ingest.tidy.advice import refusal
+from relstore.ingest.tidy.attributes import attribute_table
+from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, by_name, find, has_link_names
 from relstore.ingest.tidy.layout import Layout
-from relstore.ingest.tidy.repeats import merge_repeats
+from relstore.ingest.tidy.links import are_two_modes
 from relstore.ingest.tidy.table import Table
-from relstore.ingest.tidy.ties import link_table, merge_links, relation_table, with_idle_entities
+from relstore.ingest.tidy.ties import link_table, relation_table
 from relstore.ingest.tidy.times import parse_times
 from relstore.ingest.tidy.where import matching_rows
 
@@ -28,6 +27,11 @@ def tidy(source: Source, layout: Layout, *, rule_is_shared: bool = False) -> Tab
     """
     if not source.frame.height:
         raise InputError(f"{source.label} has no rows of data. Check the export that made it.")
+    if source.long_row and not layout.lists:
+        fix = "Put quotes around a cell that holds the separator, or name the column in the header."
+        problem = f"{source.long_row} {fix}"
+        raise refusal(problem, source, layout, ("If each row is a list, such as a basket", {"lists": True}))
+    layout = _with_implied(source, layout)
     if layout.time:
         source, layout = _with_times(source, layout)
     elif layout.time_format:
@@ -36,9 +40,34 @@ def tidy(source: Source, layout: Layout, *, rule_is_shared: bool = False) -> Tab
         source = _rows_where(source, layout)
     if layout.kind == "attributes":
         return attribute_table(source, layout)
-    if layout.kind == "links" or (layout.kind is None and not layout.wide and has_link_names(source)):
-        return link_table(source, layout, rule_is_shared)
-    return relation_table(source, layout)
+    if layout.kind is None and not layout.wide and has_link_names(source):
+        if layout.mode or layout.has_items or not are_two_modes(source):
+            return link_table(source, layout, rule_is_shared)
+        source = source.noting(
+            "No id is both a source and a target, so they are two modes. For links, add --links."
+        )
+        layout = layout.replace(object=by_name(source, "source"), setting=by_name(source, "target"))
+    return (
+        link_table(source, layout, rule_is_shared)
+        if layout.kind == "links"
+        else relation_table(source, layout)
+    )
+
+
+def _with_implied(source: Source, layout: Layout) -> Layout:
+    """What the data says of itself fills in for options that were left out, where it does not contradict them."""
+    implied = dict(source.implied)
+    if layout.kind == "links" and "object" in implied:
+        implied = {
+            dict(zip(RELATION_ROLES, LINK_ROLES, strict=True)).get(name, name): value
+            for name, value in implied.items()
+        }
+    is_long = not layout.wide and any(getattr(layout, role) for role in (*RELATION_ROLES, *LINK_ROLES))
+    if layout.kind == "attributes" or layout.has_items or (is_long and "wide" in implied):
+        return layout
+    if layout.wide and "value" in implied or layout.kind == "relation" and "links" in implied:
+        return layout
+    return layout.replace(**{name: value for name, value in implied.items() if not getattr(layout, name)})
 
 
 def _with_times(source: Source, layout: Layout) -> tuple[Source, Layout]:
@@ -67,67 +96,3 @@ def _rows_where(source: Source, layout: Layout) -> Source:
     if not mask.any():
         raise InputError(f"No row of {source.label} meets --where {layout.where!r}. Loosen the condition.")
     return source.keep(mask).noting(f"--where left out {counted(int((~mask).sum()), 'row')}.")
-
-
-def appended(stored: Table, added: Table, duplicates: str | None) -> Table:
-    """The rows of both tables, with text ids. A pair that is in both follows `duplicates`."""
-    _check_alike(stored, added)
-    old, new = stored.with_text_ids().frame, added.with_text_ids().frame
-
-    # A placeholder is no value: it must neither clash with one nor be merged with it.
-    old_real, new_real = old.height - stored.placeholders, new.height - added.placeholders
-
-    def locate(row: int) -> str:
-        return "the stored table" if row < old_real else "the added rows"
-
-    if stored.kind == "attributes":
-        real, merged = one_row_per_id(_stack_attributes(old, new), duplicates, locate)
-        frame = real
-    else:
-        rows, links = (
-            pl.concat([old.head(old_real), new.head(new_real)], how="vertical_relaxed"),
-            stored.kind == "links",
-        )
-        if links:
-            real, merged = merge_links(rows, stored.directed, duplicates, locate)
-        else:
-            real, merged = merge_repeats(rows, duplicates, locate)
-        blank = pl.concat([old.slice(old_real), new.slice(new_real)], how="vertical_relaxed")
-        frame, _ = with_idle_entities(real, blank, one_mode=links)
-    notes = (*added.notes, *merged, f"The table now has {counted(frame.height, 'row')}.")
-    return replace(stored, frame=frame, notes=notes, placeholders=frame.height - real.height)
-
-
-def _check_alike(stored: Table, added: Table) -> None:
-    if stored.kind != added.kind:
-        raise OptionError(
-            f"Cannot append {added.kind} rows to a table of {stored.kind} rows. Use another --name."
-        )
-    if stored.has_time != added.has_time:
-        fix = "has times. Name their column with" if stored.has_time else "has no times. Leave out"
-        raise OptionError(f"The stored table {fix} --time to append to it.")
-    if stored.has_time and stored.frame["time"].dtype.is_numeric() != added.frame["time"].dtype.is_numeric():
-        raise InputError(
-            f"The stored times are like {stored.frame['time'][0]}, and the added ones like "
-            f"{added.frame['time'][0]}. Numbers and dates do not mix: write them one way."
-        )
-    if stored.directed != added.directed:
-        fix = "are directed. Add" if stored.directed else "are undirected. Leave out"
-        raise OptionError(f"The stored links {fix} --directed to append to them.")
-    if (added.layout.modes or added.layout.mode) and added.modes != stored.modes:
-        raise OptionError(
-            f"The stored table has the modes {a_few(stored.modes)}, not {a_few(added.modes)}. "
-            "Leave out the option, or use another --name."
-        )
-
-
-def _stack_attributes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    spelling = {name_key(name): name for name in old.columns}
-    new = new.rename({name: spelling.get(name_key(name), name) for name in new.columns})
-    for name in set(old.columns) & set(new.columns):
-        before, after = old.get_column(name), new.get_column(name)
-        if not after.count():
-            new = new.with_columns(after.cast(before.dtype))
-        elif before.dtype != after.dtype and not (before.dtype.is_numeric() and after.dtype.is_numeric()):
-            old, new = old.with_columns(id_text(before)), new.with_columns(id_text(after))
-    return pl.concat([old, new], how="diagonal_relaxed")

@@ -1,6 +1,5 @@
 """Relations and link tables: two ids and a value in each row."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
@@ -8,14 +7,16 @@ import polars as pl
 from relstore._util.messages import a_few, counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, noting_columns, pair_columns
+from relstore.ingest.tidy import links
+from relstore.ingest.tidy.advice import refuse_cells_of_lists
+from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, Roles, noting_columns, pair_columns
 from relstore.ingest.tidy.id_columns import key, lookalike_note, times_of
 from relstore.ingest.tidy.layout import Layout
-from relstore.ingest.tidy.repeats import merge_repeats
-from relstore.ingest.tidy.table import Table
+from relstore.ingest.tidy.lists import list_cells
+from relstore.ingest.tidy.repeats import merge_repeats, repeat_counts
+from relstore.ingest.tidy.table import Kind, Table
 from relstore.ingest.tidy.totals import without_margins, without_total_lines
-from relstore.ingest.tidy.values import parse_values
+from relstore.ingest.tidy.values import column_values
 from relstore.ingest.tidy.wide import wide_cells
 
 # Above this many rows, counting and comparing the distinct ids would be a large part of an ingest.
@@ -23,130 +24,95 @@ _SURVEY_ROWS = 250_000
 
 
 def relation_table(source: Source, layout: Layout) -> Table:
-    """A relation, from a long table or a wide sheet."""
     if layout.mode:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
-    cells, layout = wide_cells(source, layout) if layout.wide else long_cells(source, layout, RELATION_ROLES)
-    present, blank = _split_absent(cells, "blank cell" if layout.wide else "row")
-    ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate)
-    frame, kept = with_idle_entities(ties, blank, one_mode=False)
-    read = f"Read {counted(ties.height, 'value')} from {source.label}"
-    lookalikes = []
-    if source.from_file and frame.height <= _SURVEY_ROWS:
-        objects, settings = (frame[role].unique(maintain_order=True) for role in RELATION_ROLES[:2])
-        first, second = layout.mode_pair()
-        read += f": {counted(len(objects), first)}, {counted(len(settings), second)}"
-        lookalikes = lookalike_note(objects, first) + lookalike_note(settings, second)
-    notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
-    return Table("relation", frame, layout.mode_pair(), False, notes, layout, frame.height - ties.height)
+    cells, layout = _cells(source, layout, RELATION_ROLES)
+    return _table("relation", cells, layout, layout.mode_pair())
 
 
 def link_table(source: Source, layout: Layout, rule_is_shared: bool) -> Table:
-    """Links among entities of one mode."""
-    cells, layout = long_cells(source, layout.replace(links=True), LINK_ROLES)
-    cells = replace(cells, frame=_one_id_type(cells.frame))
-    loops = cells.frame["source"] == cells.frame["target"]
-    if loops.all():
-        raise InputError(f"{source.label} has only self-links. Check --source and --target.")
-    if loops.any():
-        cells = cells.keep(~loops).noting(f"Dropped {counted(int(loops.sum()), 'self-link')}.")
-    present, blank = _split_absent(cells, "row")
+    source, given = links.with_stated_direction(source, layout.replace(links=True))
+    cells, layout = _cells(source, given, LINK_ROLES)
+    if source.is_matrix or (layout.wide and not layout.levels):
+        cells = links.links_of_matrix(source, cells, given)
+    cells = links.without_self_links(replace(cells, frame=links.one_id_type(cells.frame)))
+    cells = replace(cells, frame=links.smaller_id_first(cells.frame, layout.directed))
     if (
         rule_is_shared
         and layout.duplicates
         and not layout.time
-        and _repeats_agree(present.frame, layout.directed)
+        and links.repeats_agree(cells.frame.drop_nulls())
     ):
         layout = layout.replace(duplicates=None)
-    ties, merged = merge_links(present.frame, layout.directed, layout.duplicates, present.locate)
-    frame, kept = with_idle_entities(ties, smaller_id_first(blank, layout.directed), one_mode=True)
-    read = f"Read {counted(ties.height, 'directed link' if layout.directed else 'link')} from {source.label}"
-    lookalikes = []
-    if source.from_file and frame.height <= _SURVEY_ROWS:
-        ids = pl.concat([frame["source"], frame["target"]]).unique(maintain_order=True)
-        read += f": {counted(len(ids), 'object')}"
-        lookalikes = lookalike_note(ids, "object")
-    notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
-    return Table(
-        "links",
-        frame,
-        (layout.mode or "object",),
-        bool(layout.directed),
-        notes,
-        layout,
-        frame.height - ties.height,
-    )
+    return _table("links", cells, layout, (layout.mode or "object",))
 
 
-def _repeats_agree(links: pl.DataFrame, directed: bool) -> bool:
-    links = smaller_id_first(links, directed)
-    return links.n_unique() == links.drop("weight").n_unique()
+def _cells(source: Source, layout: Layout, roles: Roles) -> tuple[Source, Layout]:
+    """One row of (id, id, value) for each cell, with a null value where it is absent; and the columns used."""
+    if source.is_matrix:
+        values = column_values(source, layout, ("value",))
+        named = {} if roles == LINK_ROLES else {"object": ("object",), "setting": ("setting",)}
+        return replace(source, frame=source.frame.with_columns(values)), layout.replace(wide=False, **named)
+    if layout.has_items:
+        return list_cells(source, layout, roles)
+    if layout.wide:
+        return wide_cells(source, layout, roles)
+    return long_cells(source, layout, roles)
 
 
-def merge_links(
-    frame: pl.DataFrame, directed: bool, rule: str | None, locate: Callable[[int], str]
-) -> tuple[pl.DataFrame, list[str]]:
-    """Each link once. Without direction, a-b and b-a are the same link."""
-    return merge_repeats(smaller_id_first(frame, directed), rule, locate, equal_is_one=True)
-
-
-def smaller_id_first(frame: pl.DataFrame, directed: bool) -> pl.DataFrame:
-    """Undirected links with the smaller id first."""
-    if directed:
-        return frame
-    source, target = frame["source"], frame["target"]
-    ordered = source < target if source.dtype.is_numeric() else id_text(source) < id_text(target)
-    if ordered.all():
-        return frame
-    return frame.with_columns(
-        source=source.zip_with(ordered, target), target=target.zip_with(ordered, source)
-    )
-
-
-def long_cells(source: Source, layout: Layout, roles: tuple[str, str, str]) -> tuple[Source, Layout]:
-    """The id and value columns under their standard names, with a null value where it is absent."""
-    layout, (first, second, value) = pair_columns(source, layout, roles)
-    if layout.recode and not value:
-        raise OptionError(f"--recode needs a column of codes. Name it with --{roles[2]}.")
+def long_cells(source: Source, given: Layout, roles: Roles) -> tuple[Source, Layout]:
+    """The cells of a table that has one row for each."""
+    layout, (first, second, value) = pair_columns(source, given, roles)
     rows = without_total_lines(noting_columns(source, roles, [first, second, value]), first + second)
     if not rows.frame.height:
         raise InputError(f"{source.label} has totals but no data. Check the export that made it.")
-    ids = key(rows, first), key(rows, second)
-    if value:
-        column = rows.frame.get_column(value[0])
-        values = parse_values(column, rows, layout, lambda row: rows.locate(row, column.name))
-    else:
-        values = pl.repeat(1.0, rows.frame.height, dtype=pl.Float64, eager=True)
-    columns = dict(zip(roles, (*ids, values), strict=True))
+    if rows.from_file and not layout.split and len(first + second) == 2:
+        refuse_cells_of_lists(
+            source, given, rows.frame.get_column(first[0]), rows.frame.get_column(second[0])
+        )
+    rows, first_ids = key(rows, first)
+    rows, second_ids = key(rows, second)
+    columns = dict(zip(roles, (first_ids, second_ids, column_values(rows, layout, value)), strict=True))
     cells = replace(rows, frame=pl.DataFrame(columns).with_columns(times_of(rows, layout)))
     return without_margins(cells), layout
 
 
-def _one_id_type(frame: pl.DataFrame) -> pl.DataFrame:
-    """Both ends of a link are in one id space, so they need one dtype."""
-    source, target = frame["source"], frame["target"]
-    widths = [len(end.dtype.fields) if isinstance(end.dtype, pl.Struct) else 1 for end in (source, target)]
-    if widths[0] != widths[1]:
-        raise OptionError("--source and --target must name the same number of columns.")
-    if isinstance(source.dtype, pl.Struct) and isinstance(target.dtype, pl.Struct):
-        target = target.struct.rename_fields(source.struct.fields)
-    if source.dtype == target.dtype:
-        return frame.with_columns(target=target)
-    if source.dtype.is_integer() and target.dtype.is_integer():
-        common = pl.concat([end.head(0).to_frame("id") for end in (source, target)], how="vertical_relaxed")
-        return frame.with_columns(pl.col("source", "target").cast(common.dtypes[0]))
-    return frame.with_columns(source=id_text(source), target=id_text(target))
+def _table(kind: Kind, cells: Source, layout: Layout, modes: tuple[str, ...]) -> Table:
+    is_links = kind == "links"
+    present, blank = _split_absent(cells, layout, is_links)
+    # A link is often listed both ways, and an item twice in one list.
+    equal_is_one = is_links or (layout.has_items and not layout.value)
+    ties, merged = merge_repeats(present.frame, layout.duplicates, present.locate, equal_is_one=equal_is_one)
+    frame, kept = with_idle_entities(ties, blank, one_mode=is_links)
+    noun = "directed link" if layout.directed else "link" if is_links else "value"
+    read, lookalikes = f"Read {counted(ties.height, noun)} from {cells.label}", []
+    if cells.from_file and frame.height <= _SURVEY_ROWS:
+        ends = frame.get_columns()[:2]
+        ids = [column.unique(maintain_order=True) for column in ([pl.concat(ends)] if is_links else ends)]
+        read += ": " + ", ".join(
+            counted(len(distinct), mode) for distinct, mode in zip(ids, modes, strict=True)
+        )
+        lookalikes = [note for pair in zip(ids, modes, strict=True) for note in lookalike_note(*pair)]
+    notes = (f"{read}.", *present.notes, *merged, *kept, *lookalikes)
+    counts = repeat_counts(present.frame) if layout.duplicates == "mean" else None
+    return Table(
+        kind, frame, modes, bool(layout.directed), notes, layout, frame.height - ties.height, counts=counts
+    )
 
 
-def _split_absent(cells: Source, noun: str) -> tuple[Source, pl.DataFrame]:
+def _split_absent(cells: Source, layout: Layout, is_links: bool) -> tuple[Source, pl.DataFrame]:
     """The rows that have a value, and those that have none."""
     values = cells.frame.to_series(2)
     if not values.has_nulls():
         return cells, cells.frame.clear()
     if not values.count():
         raise InputError(f"{cells.label}: every {values.name} is empty or NA. Check which column holds them.")
-    note = absent_note(values.null_count(), noun, values.name)
-    return cells.keep(values.is_not_null()).noting(note), cells.frame.filter(values.is_null())
+    present = cells.keep(values.is_not_null())
+    if not (cells.is_matrix or (is_links and layout.wide)):  # where a blank is the usual way to say "no tie"
+        present = present.noting(
+            absent_note(values.null_count(), "blank cell" if layout.wide else "row", values.name)
+        )
+    return present, cells.frame.filter(values.is_null())
 
 
 def absent_note(count: int, noun: str, value: str) -> str:

@@ -24,6 +24,25 @@ def is_absent(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase().is_in(ABSENT).fill_null(True)
 
 
+def holds_words(column: pl.Series) -> bool:
+    """Whether most cells are names or other words, rather than numbers, marks or blanks."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return False
+    text = id_text(column).drop_nulls()
+    words = read_numbers(text, ".").is_null() & read_numbers(text, ",").is_null() & ~is_absent(text)
+    return 2 * (words & ~text.str.to_lowercase().is_in([*MARKS, *DASHES])).sum() > len(text)
+
+
+def column_values(source: Source, layout: Layout, names: tuple[str, ...]) -> pl.Series:
+    """The values in the one column that is named; without one, all 1."""
+    if names:
+        column = source.frame.get_column(names[0])
+        return parse_values(column, source, layout, lambda row: source.locate(row, column.name))
+    if layout.recode:
+        raise OptionError("--recode needs a column of codes. Name it with --value, or --weight for links.")
+    return pl.repeat(1.0, source.frame.height, dtype=pl.Float64, eager=True)
+
+
 def parse_values(cells: pl.Series, source: Source, layout: Layout, locate: Locate) -> pl.Series:
     """Finite Float64 values, null where a cell is absent. `locate` names a cell by its index."""
     if layout.recode:
@@ -107,7 +126,7 @@ def _agreed_reading(
         raise InputError(
             f"{place(unreadable)} is not a number. Correct it, leave the cell empty, or map codes to "
             "numbers with --recode. If the column is not one of values, name the right one with --value "
-            "(with --wide: --object and --setting)."
+            "(with --wide: --object and --setting, --levels for answers in words, or --header-rows)."
         )
     if len(readings) == 1:
         return next(iter(readings.values()))
@@ -139,6 +158,9 @@ def _recoded(cells: pl.Series, codes: dict[str, float | None], locate: Locate) -
             raise OptionError(f"--recode gives the code {shown(code)} two values. Keep one.")
     cells = cells.fill_null("")
     texts = cells.unique(maintain_order=True)
+    for code in codes.keys() - set(texts):  # then "1, 2, 3" is three codes, as "No, not really" is one
+        for part in code.split(", "):
+            by_key.setdefault(_code_key(part), codes[code])
     keys = [_code_key(text) for text in texts]
     unmapped = texts.filter(pl.Series([key not in by_key for key in keys]) & ~is_absent(texts))
     if len(unmapped):

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from relstore._util.arrow import ArrowStream
+from relstore._util.arrow import ArrowStream, for_duckdb
+from relstore._util.duckdb_rows import as_frame
 from relstore._util.messages import a_few
 from relstore.errors import OptionError
-from relstore.ingest.formats.cell_text import id_text, name_key
+from relstore.ingest.formats.cell_text import name_key
 from relstore.ingest.tidy.values import as_numbers, is_absent
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def rows_where(rows: DuckDBPyRelation, where: str, columns: str = "*") -> pl.Dat
             raise OptionError(
                 f"--where {where!r} is not true or false for each row. Write a test, like year > 2000."
             )
-        return pl.DataFrame(rows.filter(condition).select(columns))
+        return as_frame(rows.filter(condition).select(columns))
 
 
 def matching_rows(frame: pl.DataFrame, where: str, decimal: str | None = None) -> pl.Series:
@@ -59,12 +60,8 @@ def _blank(column: pl.Series) -> pl.Series:
 
 
 def _for_sql(column: pl.Series, decimal: str | None) -> pl.Series:
-    if column.dtype in (pl.Int128, pl.UInt128):
-        column, decimal = id_text(column), "."
-    if column.dtype == pl.Float16:
-        return column.cast(pl.Float32)
     if column.dtype != pl.String or decimal is None:
-        return column
+        return for_duckdb(column)
     text = column.set(is_absent(column), None)
     numbers = as_numbers(text, decimal)
     # Codes such as 007 and 7 would become one number.
