@@ -217,9 +217,8 @@ def test_traits_give_true_shares_and_means_and_ignore_a_bulk_buyer():
     for trait in traits.iter_rows(named=True):
         column, inside = cells[:, int(trait["trait"])], labels == trait["cluster"]
         for side, values in (("in", column[inside]), ("out", column[~inside])):
-            assert (trait[f"share_{side}"], trait[f"mean_{side}"]) == pytest.approx(
-                ((values > 0).mean(), values.mean())
-            )
+            assert trait[f"share_{side}"] == pytest.approx(np.mean(values > 0))
+            assert trait[f"mean_{side}"] == pytest.approx(values.mean())
 
 
 def test_the_traits_of_voters_are_the_votes_that_divide_them_however_they_are_coded():
@@ -242,8 +241,17 @@ def test_a_diligent_moderate_is_not_typical(measure):
 
 
 def test_the_commands_name_traits_and_give_a_verdict(cli):
-    cli("ingest", FIXTURES / "shop_purchases.csv", "--duplicates", "sum")
-    cli("ingest", FIXTURES / "shop_products.csv", "--attributes", "--mode", "setting")
+    cli(
+        "ingest",
+        FIXTURES / "shop_purchases.csv",
+        "--object",
+        "customer",
+        "--setting",
+        "sku",
+        "--duplicates",
+        "max",
+    )
+    cli("ingest", FIXTURES / "shop_products.csv", "--attributes", "--id", "sku", "--mode", "setting")
     cli("solve", "--clusters", 3)
     rows = json.loads(cli("describe", 2, "--format", "json").stdout)
     text = cli("describe", 2).stdout
