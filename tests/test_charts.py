@@ -4,11 +4,14 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from literal import long, planted
 from scipy.cluster import hierarchy
+from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 import relstore
 from relstore import charts
+from relstore.charts.layout import exact_repulsion, grid_repulsion
 
 
 @pytest.fixture
@@ -24,7 +27,11 @@ def wide(ties, result):
 
 def texts(chart):
     chart.save("chart.svg")
-    return [node.text for node in ElementTree.parse("chart.svg").iter("{http://www.w3.org/2000/svg}text")]
+    return [
+        text
+        for node in ElementTree.parse("chart.svg").iter("{http://www.w3.org/2000/svg}text")
+        for text in node.itertext()
+    ]
 
 
 def parameter(chart, name):
@@ -33,7 +40,7 @@ def parameter(chart, name):
 
 def test_the_map_and_positions_are_those_of_the_entities(result):
     entities = result.entities()
-    dots = pl.DataFrame(charts.map(result).spec["datasets"]["dots"])
+    dots = pl.DataFrame(charts.map(result, layout="scaling").spec["datasets"]["dots"])
     assert dots["name"].to_list() == entities["id"].to_list()
     np.testing.assert_allclose(dots.select("x", "y"), entities.select("x", "y"), atol=1e-4)
     assert (dots["color"] + 1).to_list() == result.clusters()["cluster"].to_list()
@@ -119,7 +126,7 @@ def test_an_entity_without_a_number_is_still_drawn(result):
     charts.map(result, color="age", attributes=facts).save("map.svg")
     marks = next(g for g in ElementTree.parse("map.svg").iter() if "layer_0_marks" in g.get("class", ""))
     assert len(marks) == 18
-    assert [mark.get("fill") for mark in marks].count("#9aa1a9") == 2
+    assert [mark.get("fill") for mark in marks].count("#a9afb6") == 2
 
 
 @pytest.mark.parametrize("id", ["a\x00\x1b\uffff", "😀" * 200, "a" + "😀" * 200, "<&]]>"])
@@ -154,3 +161,64 @@ def test_files_and_notebooks(result, tmp_path):
 def test_mistakes_name_their_fix(women, draw, message):
     with pytest.raises(relstore.RelstoreError, match=message):
         draw(relstore.solve(women, measure="cosine"))
+
+
+@pytest.mark.parametrize("size", [240, 900])
+def test_the_map_keeps_many_groups_apart_and_hides_no_dot(size):
+    matrix, labels = planted(20, size, 300, inside=0.6, outside=0.02)
+    dots = pl.DataFrame(
+        charts.map(relstore.solve(long(matrix), rounds=2, clusters=2)).spec["datasets"]["dots"]
+    )
+    labels, places = labels[dots["name"].cast(pl.Int64)], dots.select("x", "y").to_numpy()
+    gaps, nearest = KDTree(places).query(places, 6)
+    assert (labels[nearest[:, 1:]] == labels[:, None]).mean() > 0.85
+    assert gaps[:, 1].min() > 0.003
+
+
+@pytest.mark.parametrize(("spread", "error"), [(0.1, 0.01), (3, 0.2), (20, 0.35)])
+def test_the_grid_gives_the_repulsion_of_all_pairs(spread, error):
+    """The grid blurs what lies within one cell, which counts for more as points are sparser."""
+    points = (np.random.default_rng(0).normal(0, spread, (500, 2)) @ [1, 1j]).astype(np.complex64)
+    exact = exact_repulsion(points)
+    assert np.linalg.norm(grid_repulsion(points) - exact) < error * np.linalg.norm(exact)
+
+
+def test_a_saved_chart_has_a_title_axis_titles_and_its_note(women):
+    absent = pl.DataFrame({"object": ["Zed"], "setting": ["E1"], "value": [0]})
+    result = relstore.solve(pl.concat([women, absent]), modes="woman,event", measure="generalized")
+    expected = {"Where each woman stands", "Position", "Not drawn: 1 woman without similarities."}
+    assert expected <= set(texts(charts.positions(result)))
+
+
+def test_numbers_are_coloured_by_ranges(result):
+    facts = pl.DataFrame({"id": result.ids(), "age": np.arange(18) + 0.5})
+    assert parameter(charts.map(result, color="age", attributes=facts), "categories")[::4] == [
+        "0.5 to 3.5",
+        "15.5 to 17.5",
+    ]
+
+
+def test_the_charts_of_a_series_follow_the_one_who_moved():
+    sides = {2020: [1, 1, 1, 1, -1, -1, -1], 2021: [1, 1, 1, -1, -1, -1, -1]}
+    rows = [
+        (year, who, f"{year}/{bill}", side * (-1) ** bill)
+        for year in sides
+        for who, side in zip("abcdefg", sides[year], strict=True)
+        for bill in range(8)
+    ]
+    series = relstore.solve(
+        pl.DataFrame(rows, ["year", "object", "setting", "value"], orient="row"), time="year", per="year"
+    )
+    ribbons = charts.flows(series).spec["layer"][0]["data"]["values"]
+    assert {(each["cluster"], each["to"], each["y2"] - each["y"]) for each in ribbons} == {
+        (1, 1, 3),
+        (1, 2, 1),
+        (2, 2, 3),
+    }
+    chart = charts.trajectories(series)
+    path = [step["y"] for step in chart.spec["layer"][1]["data"]["values"]]
+    np.testing.assert_allclose(path, series.trajectories().filter(id="d")["position"], atol=1e-4)
+    assert {"d", "2020", "2021"} <= set(texts(chart)) and "2021" in texts(charts.flows(series))
+    assert "a" in texts(charts.trajectories(series, highlight="a"))
+    with pytest.raises(relstore.RelstoreError, match="no position for the object 'z'"):
+        charts.trajectories(series, highlight=["z"])

@@ -1,113 +1,34 @@
+"""What the report's file holds. test_report_browser.py tries it in browsers."""
+
+import base64
+import gzip
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
+from literal import long, planted
 
 import relstore
-from relstore.charts.entities import Entities
-from relstore.report import sections, write_report
-from relstore.report.profiles import contrasts, typical_members
-
-MARKUP = "</script><img src=x onerror=alert(1)><!--\"'\\$body"
+from relstore.report import write_report
 
 
-@pytest.fixture(scope="module")
-def browser():
-    missing = pytest.fail if os.environ.get("RELSTORE_REQUIRE_BROWSER") == "1" else pytest.skip
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not found:
-        missing("Chromium is not on PATH")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        missing("playwright is not installed")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=found, args=["--disable-gpu", "--disable-quic"])
+def data_of(name, file="page.html"):
+    kind, text = re.search(
+        f'id="{name}" type="application/(json|gzip)">(.*?)</script>', Path(file).read_text("utf-8")
+    ).groups()
+    return json.loads(text if kind == "json" else gzip.decompress(base64.b64decode(text)))
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a report. Afterwards, it must have logged nothing and requested nothing but itself."""
-    context, trouble = browser.new_context(offline=True), []
-    context.set_default_timeout(20_000)
-
-    def opened(file, width=1280):
-        page, address = context.new_page(), Path(file).resolve().as_uri()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda request: request.url == address or trouble.append(request.url))
-        page.goto(address)
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield opened
-    context.close()
-    assert trouble == []
-
-
-def data_of(file):
-    return json.loads(re.search('type="application/json">(.*?)</script>', Path(file).read_text("utf-8"))[1])
+def text_of(tag, file="page.html"):
+    """The words in the first element with this tag."""
+    found = re.search(f"<{tag}[ >].*?</{tag}>", Path(file).read_text("utf-8"), re.DOTALL).group()
+    return " ".join(re.sub("<[^>]*>", " ", found).split())
 
 
 def ties_of(*pairs):
     return pl.DataFrame([tuple(pair) for pair in pairs], ["object", "setting"], orient="row")
-
-
-def test_the_search_shows_an_entitys_neighbours(cli, store, women, visit):
-    store.ingest(women, name="women")
-    result = store.solve()
-    cli("report", "women.html")
-    section = visit("women.html").locator("[data-mode='0']")
-    section.locator("input").fill("nor")
-    expected = result.similar("Nora")
-    assert section.locator(".found h4").inner_text() == "Nora"
-    assert section.locator(".found button").all_inner_texts() == expected["neighbor"].to_list()
-    shown = [float(text) for text in section.locator(".found td:last-child").all_inner_texts()]
-    np.testing.assert_allclose(shown, expected["similarity"], atol=6e-4)
-    section.locator(".found button").first.click()
-    assert section.locator(".found h4").inner_text() == expected["neighbor"][0]
-    section.locator("input").fill("nobody")
-    assert section.locator(".found").inner_text() == "Nothing matches."
-
-
-def test_markup_stays_text(store, women, visit):
-    ties = women.with_columns(
-        pl.col("object").replace("Pearl", MARKUP), pl.col("setting").replace("E5", MARKUP)
-    )
-    store.ingest(ties, name="women", modes=("<i>who", "<i>what"))
-    sides = ties.select("object").unique().with_columns(pl.col("object").eq(MARKUP).alias("<u>side"))
-    sides = sides.with_columns(pl.col("<u>side").replace_strict({True: "<b>odd</b>", False: "__proto__"}))
-    store.ingest(sides, name="sides", attributes=True)
-    store.solve(name="<s>run", method="average")
-    store.report("page.html", attributes="<u>side")
-    page = visit("page.html")
-    section = page.locator("[data-mode='0']")
-    section.locator("select").select_option(label="<u>side")
-    chart = section.locator(".chart").first
-    chart.locator(".role-legend").get_by_text("<b>odd</b>").wait_for()
-    assert chart.locator(".role-legend text").all_text_contents() == ["<b>odd</b>", "__proto__", "<u>side"]
-    point = chart.locator(".layer_0_marks path[fill='#e69f00']")
-    point.hover()
-    assert page.locator("#vg-tooltip-element").inner_text() == f"{MARKUP} · <u>side: <b>odd</b>"
-    point.click()
-    assert section.locator(".found h4").inner_text() == MARKUP
-    assert page.title() == "women: run <s>run"
-    assert page.locator("td", has_text=MARKUP).count()
-    assert page.locator("img, b, i, u, s").count() == 0
-
-
-def test_a_chart_can_be_saved_from_the_page(women, visit):
-    write_report(relstore.solve(women), "page.html")
-    page = visit("page.html")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="PNG").first.click()
-    assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
 
 
 FRIENDS = pl.DataFrame(
@@ -117,99 +38,110 @@ FRIENDS = pl.DataFrame(
     }
 )
 RING = pl.DataFrame({"source": list("aabcddeg"), "target": list("bccdeffa")})
-# Each case gives the number of charts: map, similarities, positions and dendrogram by mode, and two by relation.
+THIRD_MODE = {"a": "setting", "b": "idol"}
 RUNS = {
-    **{m: (lambda w, m=m: relstore.solve(w, measure=m), 6) for m in ("pearson", "cosine", "jaccard", "lsa")},
     **{
-        hybrid: (lambda w, hybrid=hybrid: relstore.solve(w, links=FRIENDS, hybrid=hybrid, rounds=2), 8)
-        for hybrid in ("combined", "context", "smooth")
+        measure: lambda w, m=measure: relstore.solve(w, measure=m)
+        for measure in ("pearson", "jaccard", "lsa")
     },
-    "ward": (lambda w: relstore.solve(w, method="ward"), 10),
-    "blockmodel": (lambda w: relstore.solve(w, method="blockmodel"), 8),
-    "one cluster": (lambda w: relstore.solve(w, clusters=1, top=0), 8),
-    "not converged": (lambda w: relstore.solve(w, max_rounds=2), 8),
-    "undirected": (lambda w: relstore.solve(RING), 5),
-    "directed": (lambda w: relstore.solve(RING, directed=True), 8),
-    "three modes": (
-        lambda w: relstore.solve(
-            {"a": w, "b": FRIENDS.rename({"source": "object", "target": "idol"})},
-            setting={"a": "setting", "b": "idol"},
-        ),
-        13,
+    **{
+        hybrid: lambda w, h=hybrid: relstore.solve(w, links=FRIENDS, hybrid=h, rounds=2)
+        for hybrid in ("combined", "smooth")
+    },
+    "ward": lambda w: relstore.solve(w, method="ward"),
+    "one cluster": lambda w: relstore.solve(w, clusters=1, top=0),
+    "not converged": lambda w: relstore.solve(w, max_rounds=2),
+    "undirected": lambda w: relstore.solve(RING),
+    "directed": lambda w: relstore.solve(RING, directed=True),
+    "three modes": lambda w: relstore.solve(
+        {"a": w, "b": FRIENDS.rename({"source": "object", "target": "idol"})}, setting=THIRD_MODE
     ),
-    "two by two": (lambda w: relstore.solve(ties_of("ax", "by"), method="average"), 10),
-    "one object": (lambda w: relstore.solve(ties_of("ax", "ay"), measure="cosine"), 5),
-    "one side undefined": (
-        lambda w: relstore.solve(
-            ties_of("ax", "ay").with_columns(value=pl.Series([1, 2])), measure="pearson"
-        ),
-        2,
+    "two by two": lambda w: relstore.solve(ties_of("ax", "by"), method="average", measure="generalized"),
+    "one object": lambda w: relstore.solve(ties_of("ax", "ay"), measure="cosine"),
+    "one side undefined": lambda w: relstore.solve(
+        ties_of("ax", "ay").with_columns(value=pl.Series([1, 2])), measure="pearson"
     ),
 }
 
 
 @pytest.mark.parametrize("kind", RUNS)
-def test_every_kind_of_run_has_its_charts(women, kind):
-    solve, count = RUNS[kind]
-    result = solve(women)
+def test_every_kind_of_run_lists_its_groups(women, kind):
+    result = RUNS[kind](women)
     write_report(result, "page.html")
-    assert len(data_of("page.html")["charts"]) == count
-    assert ("Not converged" in Path("page.html").read_text("utf-8")) == (kind == "not converged")
+    for place, mode in enumerate(result.modes):
+        columns, clusters = data_of(f"roster-{place}")["columns"], result.clusters(mode).fill_null(0)
+        assert list(zip(columns["id"], columns["cluster"], strict=True)) == clusters.rows()
+        assert len(data_of(f"view-{place}")["map"]["x"]) == (clusters["cluster"] > 0).sum()
+    assert ("not converged" in text_of("header")) == (kind == "not converged")
 
 
-@pytest.mark.parametrize("kind", RUNS)
-def test_every_kind_of_run_draws_on_a_phone(women, visit, kind):
-    solve, count = RUNS[kind]
-    write_report(solve(women), "page.html")
-    page = visit("page.html", width=360)
-    assert page.locator(".chart svg").count() == count
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_the_page_opens_with_the_finding_in_the_users_words(women):
+    ties = women.select(WomanID="object", event="setting")
+    write_report(relstore.solve(ties, object="WomanID", setting="event", measure="generalized"), "page.html")
+    opening = text_of("header")
+    assert opening.startswith("18 women fall into 2 groups They are grouped by their ties to 14 events.")
+    assert not re.search("mode|object|rank|collapsed", opening, re.IGNORECASE)
 
 
-def test_an_undefined_entity_is_found_with_its_reason(women, visit):
-    absent = pl.DataFrame({"object": ["Zed"], "setting": ["E1"], "value": [0]})
-    write_report(relstore.solve(pl.concat([women, absent])), "page.html")
-    section = visit("page.html").locator("[data-mode='0']")
-    section.locator("input").fill("Zed")
-    assert "no ties" in section.locator(".found").inner_text()
-    assert "Not drawn: 1 object" in section.locator("figcaption").first.inner_text()
+def test_opposites_are_no_neighbours(women):
+    result = relstore.solve(women, measure="generalized")
+    write_report(result, "page.html")
+    ids, details = data_of("roster-0")["columns"]["id"], data_of("details-0")
+    listed = [(ids[at], ids[other]) for at, near in enumerate(details["neighbors"]) for other in near]
+    alike = result.neighbors().filter(pl.col("similarity") > 0)
+    assert listed == alike.select("id", "neighbor").rows() and len(listed) < result.neighbors().height
 
 
-def test_a_large_run_is_sampled_and_says_so(monkeypatch):
-    random, objects = np.random.default_rng(0), np.repeat(np.arange(6000), 4)
-    ties = pl.DataFrame(
-        {"object": objects, "setting": random.integers(0, 10, len(objects)) + objects % 3 * 8}
+def test_a_card_has_the_traits_and_typical_members_of_the_result(women):
+    result = relstore.solve(women)
+    write_report(result, "page.html")
+    trait = result.cluster_traits().row(0, named=True)
+    assert f"{trait['trait']} {trait['share_in']:.0%} {trait['share_out']:.0%}" in text_of("article")
+    assert " ".join(result.typical_members().filter(cluster=1)["id"]) in text_of("article")
+
+
+def test_groups_are_counted_against_an_attribute_whose_colours_match_theirs(women):
+    result = relstore.solve(women, clusters=2)
+    sides = result.clusters().select("id", side=pl.when(cluster=2).then(pl.lit("a")).otherwise(pl.lit("b")))
+    sides[sides["side"].index_of("a"), "side"] = "b"
+    write_report(result, "page.html", attributes=sides, columns="side")
+    first, second = result.cluster_summary()["size"]
+    assert (
+        text_of("table")
+        == f"side 1 2 All b {first} 1 {first + 1} a · {second - 1} {second - 1} All {first} {second} 18"
     )
-    result = relstore.solve(ties.unique(), measure="lsa", dimensions=5, clusters=25)
-    monkeypatch.setattr(sections, "_SEARCH_BYTES", 300_000)
+    by_group, by_side = data_of("view-0")["colorings"]
+    assert by_side["colors"] == by_group["colors"][::-1]
+
+
+def test_an_undefined_entity_is_listed_with_its_reason(women):
+    absent = pl.DataFrame({"object": ["Zed"], "setting": ["E1"], "value": [0]})
+    write_report(relstore.solve(pl.concat([women, absent]), measure="generalized"), "page.html")
+    assert data_of("roster-0")["columns"]["reason"][-1].startswith("no ties")
+    assert "Not drawn: 1 object" in text_of("figcaption")
+
+
+def test_a_large_run_keeps_to_its_budget_and_lists_members_first(monkeypatch):
+    matrix, _ = planted(3, 4000, 30, inside=0.5, outside=0.05)
+    result = relstore.solve(long(matrix), measure="lsa", dimensions=5, clusters=25)
+    monkeypatch.setattr("relstore.report.sections.POINTS", 500)
+    monkeypatch.setattr("relstore.report.packing._PLAIN_UP_TO", 0)
     write_report(result, "page.html")
-    page, known = Path("page.html").read_text("utf-8"), data_of("page.html")["modes"][0]
-    assert re.search(r"A random sample of [34],\d+ of 6,000 objects", page)
-    assert f"The search covers a sample of {len(known['rows']):,} of 6,000" in page
-    assert "the 20 largest of 25 clusters" in page
-    assert len(json.dumps(known | {"colorings": []}, separators=",:")) < 300_000
-    for at in (0, len(known["rows"]) - 1):
-        expected = result.similar(int(known["ids"][at]))["neighbor"].to_list()
-        assert [int(known["ids"][other]) for other in known["neighbors"][at]] == expected
+    budget = Path("page.html").stat().st_size - 100_000
+    monkeypatch.setattr("relstore.report.page._MOST_BYTES", budget)
+    write_report(result, "page.html")
+    assert Path("page.html").stat().st_size < budget + 2000  # the frame of the page is not counted
+    assert re.search(r"A random sample of \d+ of", text_of("figcaption")) and "5 smaller groups" in text_of(
+        "aside"
+    )
+    ids, details = data_of("roster-0")["columns"]["id"], data_of("details-0")
+    assert len(ids) == len(result.ids()) > len(details["places"]) > 500
+    for at in (0, -1):
+        expected = result.similar(ids[details["places"][at]])["neighbor"].cast(pl.String).to_list()
+        assert [ids[other] for other in details["neighbors"][at]] == expected
 
 
-def test_typical_members_and_distinctive_settings(women):
-    result = relstore.solve(women, rounds=2, clusters=2)
-    entities, matrix, settings = Entities.of(result, None), result.matrix(), result.ids("setting")
-    clusters = result.clusters()
-    table = women.pivot("setting", index="object", values="value").fill_null(0)
-    table = clusters.join(table, left_on="id", right_on="object", maintain_order="left")[settings.to_list()]
-    profiles = zip(typical_members(entities), contrasts(entities, result.run.ties.relations[0]), strict=True)
-    for cluster, (members, contrast) in enumerate(profiles, 1):
-        inside = (clusters["cluster"] == cluster).to_numpy()
-        means = matrix[:, inside].mean(axis=1)
-        np.testing.assert_allclose(means[members], np.sort(means[inside])[::-1][:5], atol=1e-4)
-        gaps = table.to_numpy()[inside].mean(axis=0) - table.to_numpy()[~inside].mean(axis=0)
-        np.testing.assert_allclose(contrast.inside - contrast.outside, np.sort(gaps)[::-1][:5])
-        np.testing.assert_allclose(gaps[contrast.columns], np.sort(gaps)[::-1][:5])
-
-
-def test_names_and_colours_come_from_every_attribute_table(store, women):
+def test_names_and_attributes_come_from_several_tables(cli, store, women):
     store.ingest(women, name="women")
     store.ingest(
         pl.DataFrame({"id": ["Nora", "Ruth"], "name": ["N. F.", None], "age": [1, 2]}),
@@ -218,12 +150,25 @@ def test_names_and_colours_come_from_every_attribute_table(store, women):
     )
     store.ingest(pl.DataFrame({"id": ["Nora", "Myra"], "age": [3, 4]}), name="b", attributes=True)
     store.solve()
+    assert "'a.age', 'b.age'" in cli("report", "page.html", "--attributes", "age", code=2).output
     store.report("page.html", attributes="a.age,b.age")
-    known = data_of("page.html")["modes"][0]
-    assert [each["title"] for each in known["colorings"]] == ["Cluster", "age", "age (b)"]
-    assert {id: name for id, name in zip(known["ids"], known["names"], strict=True) if name} == {
-        "Nora": "N. F."
-    }
+    roster = data_of("roster-0")
+    nora = roster["columns"]["id"].index("Nora")
+    assert [(each["title"], each["values"][nora]) for each in roster["attributes"]] == [
+        ("age", 1),
+        ("age (b)", 3),
+    ]
+    assert list(filter(None, roster["columns"]["name"])) == [roster["columns"]["name"][nora]] == ["N. F."]
+
+
+def test_a_stored_series_shows_its_last_period_and_one_period_only_itself(store, women):
+    store.ingest(pl.concat(women.with_columns(year=year) for year in (1999, 2000)), name="women", time="year")
+    store.solve(per="year", name="years")
+    store.report("page.html", run="years")
+    assert text_of("h1").endswith("in 2000") and data_of("view-0")["periods"] == ["1999", "2000"]
+    assert data_of("details-0")["history"]["x"] == [[0, 1]] * 18
+    store.report("page.html", run="years/1999")
+    assert text_of("h1").endswith("in 1999") and data_of("view-0")["periods"] is None
 
 
 def test_a_report_replaces_only_a_page(cli, store, women):
@@ -244,4 +189,5 @@ def test_the_demo_shows_the_groups_and_spares_other_files(cli):
         assert "Brenda, Charlotte, Eleanor, Evelyn" in outcome.stdout
         assert "relstore-demo-2.html" in outcome.stderr
     assert Path("relstore-demo.html").read_text() == "mine"
-    assert "Evelyn" in data_of("relstore-demo-2.html")["modes"][0]["ids"]
+    assert "Evelyn" in data_of("roster-0", "relstore-demo-2.html")["columns"]["id"]
+    assert text_of("h1", "relstore-demo-2.html") == "18 women fall into 2 groups"

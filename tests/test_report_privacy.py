@@ -36,7 +36,7 @@ def test_a_plain_report_holds_only_names_and_says_so(cli, store, women, staff, t
     store.solve(where="object not in ('Flora', 'the whistleblower')")
     said = cli("report", "page.html", "--db", store.path.absolute()).stderr
     assert held("Mrs Nora", "the tigers", "whistleblower", "Flora", tmp_path.name, *PRIVATE) == ["Mrs Nora"]
-    assert "names ('name')" in said and "no other attributes" in said
+    assert "names (from 'name')" in said and "no other attributes" in said
     said = cli("report", "page.html", "--attributes", "TEAM").stderr
     assert held("the tigers", *PRIVATE) == ["the tigers"] and "'team'" in said
     assert "Did you mean 'team'" in cli("report", "page.html", "--attributes", "teem", code=2).output

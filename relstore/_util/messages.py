@@ -64,3 +64,12 @@ def disk_advice(why: str) -> str:
         "no such file or directory|not a directory|cannot find the path": " Check that the folder exists.",
     }
     return next((text for signs, text in advice.items() if re.search(signs, why, re.IGNORECASE)), "")
+
+
+def words_of(column: str) -> list[str]:
+    """A column's name as words in lower case.
+
+    >>> words_of("StockCode_id")
+    ['stock', 'code', 'id']
+    """
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())

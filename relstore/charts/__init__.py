@@ -1,10 +1,22 @@
 """The report's charts, one at a time. Each shows itself in a notebook, and `save` writes it as SVG, PNG or PDF.
 
-`attributes` is a frame of ids and facts, as `ingest --attributes` reads it. `names` is its column of readable
-names, by default the one called `name`.
+They share these keywords:
+
+    mode: The kind of entity. Default: the objects.
+    attributes: A frame of ids and facts, as `ingest --attributes` reads it. A chart holds only the columns it uses.
+    names: Its column of readable names. Default: the one called `name`.
+    color: Its column to colour by. Default: the clusters.
+
+>>> import polars as pl, relstore
+>>> ties = pl.DataFrame({"person": list("aabbccdd"), "club": list("wxwxyzyz")})
+>>> relstore.charts.map(relstore.solve(ties))
+Chart('People that are alike lie close together')
 """
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -12,13 +24,26 @@ from relstore.charts.chart import Chart
 from relstore.charts.coloring import coloring_by
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities
-from relstore.charts.points import map_chart, position_chart
+from relstore.charts.map_chart import Map, map_chart
+from relstore.charts.over_time import History, flow_chart, trajectory_chart
+from relstore.charts.position_chart import position_chart
 from relstore.charts.tables import block_chart, relation_named, table_chart
 from relstore.charts.tree import LEAVES, tree_chart
-from relstore.options.declaration import Whole
+from relstore.options.declaration import Choice, Whole
 from relstore.results.result import Result
+from relstore.series.series import Series
 
-__all__ = ["Chart", "blocks", "dendrogram", "distribution", "map", "positions", "table"]
+__all__ = [
+    "Chart",
+    "blocks",
+    "dendrogram",
+    "distribution",
+    "flows",
+    "map",
+    "positions",
+    "table",
+    "trajectories",
+]
 
 
 def map(
@@ -28,10 +53,17 @@ def map(
     color: str | None = None,
     attributes: pl.DataFrame | None = None,
     names: str | None = None,
+    layout: str = "neighbors",
 ) -> Chart:
-    """Alike entities close together, coloured by cluster or by the column `color` of `attributes`."""
+    """A dot for each entity, with alike ones close together.
+
+    Args:
+        layout: "neighbors" keeps neighbours together. "scaling" draws `x` and `y` of `entities`, the paper's map.
+    """
+    scaling = Choice(("neighbors", "scaling")).checked("layout", layout) == "scaling"
     entities = Entities.of(result, mode, attributes, names)
-    return map_chart(entities, coloring_by(entities, color))
+    coloring = coloring_by(entities, color)
+    return map_chart(entities, Map.of(entities, scaling=scaling), coloring)
 
 
 def positions(
@@ -68,7 +100,8 @@ def table(
 
 def blocks(result: Result, relation: str | None = None) -> Chart:
     """A relation's mean value for each pair of clusters."""
-    return block_chart(result, relation_named(result, relation))
+    chosen = relation_named(result, relation)
+    return block_chart(chosen, *(Entities.of(result, mode) for mode in result.run.sides(chosen)))
 
 
 def dendrogram(
@@ -81,3 +114,30 @@ def dendrogram(
 ) -> Chart:
     """The merge tree of the methods `average` and `ward`, with at most `leaves` branches."""
     return tree_chart(Entities.of(result, mode, attributes, names), Whole(2).checked("leaves", leaves))
+
+
+def trajectories(
+    series: Series,
+    mode: str | None = None,
+    *,
+    highlight: Any | Sequence[Any] | None = None,
+    attributes: pl.DataFrame | None = None,
+    names: str | None = None,
+) -> Chart:
+    """Each entity's position from period to period.
+
+    Args:
+        series: What `solve` gives with `per`.
+        highlight: The ids to name and draw in black. Default: the three that changed group and went furthest.
+    """
+    history = History.of(series, Entities.of(series.latest, mode, attributes, names))
+    if highlight is not None:
+        highlight = [
+            str(id) for id in (highlight if isinstance(highlight, list | tuple | pl.Series) else [highlight])
+        ]
+    return trajectory_chart(history, highlight)
+
+
+def flows(series: Series, mode: str | None = None) -> Chart:
+    """The size of each group in each period, and the members that pass from one to another."""
+    return flow_chart(History.of(series, Entities.of(series.latest, mode)))

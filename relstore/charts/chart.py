@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unicodedata import east_asian_width
@@ -20,23 +20,28 @@ from relstore.errors import OptionError
 
 Spec = dict[str, Any]
 
-WIDTH = 520
-_LABEL = 22  # letters
-INK, GREY = "#1f2933", "#9aa1a9"
+WIDTH = 600  # points, about the width of a journal's page
+_LABEL = 26  # letters
+_TITLE_LINE, _NOTE_LINE = 72, 110  # letters that fit that width
+_LARGEST_SCALE = 20
+INK, MUTED, GREY = "#1c1f23", "#5c636b", "#a9afb6"
 FAR_ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 _STYLE = {
     "font": "Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
     "mark": {"aria": False},
     "axis": {
-        "labelFontSize": 11,
+        "labelFontSize": 12,
+        "labelColor": MUTED,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
-        "gridColor": "#eceff2",
+        "titleColor": MUTED,
+        "titlePadding": 8,
+        "gridColor": "#e9ebed",
         "domainColor": GREY,
         "tickColor": GREY,
         "labelLimit": 0,
-        "labelSeparation": 3,
+        "labelSeparation": 6,
     },
     "legend": {
         "orient": "bottom",
@@ -47,7 +52,17 @@ _STYLE = {
         "titleLimit": 0,
         "offset": 12,
     },
-    "title": {"orient": "bottom", "anchor": "start", "fontSize": 11, "fontWeight": "normal", "offset": 10},
+    "title": {
+        "anchor": "start",
+        "frame": "bounds",
+        "fontSize": 16,
+        "color": INK,
+        "subtitleFontSize": 11.5,
+        "subtitleColor": MUTED,
+        "subtitlePadding": 6,
+        "subtitleLineHeight": 15,
+        "offset": 14,
+    },
 }
 
 
@@ -57,20 +72,33 @@ class NothingToDraw(OptionError):
 
 @dataclass(frozen=True, repr=False)
 class Chart:
+    """A figure with its title and notes. It shows itself in a notebook, and `save` writes it to a file."""
+
     drawing: Spec
+    title: str
+    guide: str  # how to read it
     note: str = ""  # what was sampled, merged or left out
+    anchors: Spec = field(default_factory=dict)  # where the report marks its selection: see marking.py
 
     @property
     def spec(self) -> Spec:
         """The whole Vega-Lite specification, with its data."""
-        title = {"title": {"text": textwrap.wrap(self.note, 90)}} if self.note else {}
-        return {"width": WIDTH, "background": "white", "config": _STYLE, **title, **self.drawing}
+        notes = [line for text in (self.guide, self.note) for line in textwrap.wrap(text, _NOTE_LINE)]
+        return {
+            "width": WIDTH,
+            "padding": 8,
+            "background": "white",
+            "config": _STYLE,
+            "description": self.title,
+            "title": {"text": textwrap.wrap(self.title, _TITLE_LINE), "subtitle": notes},
+            **self.drawing,
+        }
 
     def save(self, file: str | os.PathLike[str], *, scale: float = 3) -> None:
         """Write SVG, PNG or PDF, by the file's extension. A PNG has `scale` pixels to the point."""
         file = Path(file).expanduser()
-        if not 0 < scale <= 20:
-            raise OptionError(f"scale is {scale!r}, but must be above 0 and at most 20.")
+        if not 0 < scale <= _LARGEST_SCALE:
+            raise OptionError(f"scale is {scale!r}, but must be above 0 and at most {_LARGEST_SCALE}.")
         if file.suffix.lower() not in (".svg", ".png", ".pdf"):
             raise OptionError(
                 f"The format comes from the file's name. End {file.name!r} in .svg, .png or .pdf."
@@ -95,7 +123,7 @@ class Chart:
         }
 
     def __repr__(self) -> str:
-        return f"Chart({self.drawing['description']!r})"
+        return f"Chart({self.title!r})"
 
 
 def records(**columns: Any) -> list[Spec]:
@@ -109,30 +137,36 @@ def short(values: Array) -> list[Any]:
 
 
 def brief(value: float) -> str:
-    return f"{value:,.0f}" if 10 <= abs(value) < 1e6 else f"{value:.2g}"
+    """About two digits, and a true minus sign."""
+    size = abs(value)
+    return "−" * bool(value < 0) + (f"{size:,.0f}" if 10 <= size < 1e6 else f"{size:.2g}")
 
 
-def label(text: str) -> str:
+def label(text: str, most: int = _LABEL) -> str:
     """Cut to fit beside an axis or a point. Vega's own limits are off, as they cut an emoji in half and fail."""
     widths = np.cumsum([2 if east_asian_width(letter) in "WF" else 1 for letter in text])
-    return text if not text or widths[-1] <= _LABEL else text[: np.searchsorted(widths, _LABEL)] + "…"
+    return text if not text or widths[-1] <= most else text[: np.searchsorted(widths, most)].rstrip() + "…"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def parameters(**values: Any) -> list[Spec]:
     return [{"name": name, "value": value} for name, value in values.items()]
 
 
-def quantity(field: str, **more: Any) -> Spec:
-    return {"field": field, "type": "quantitative", **more}
+def quantity(name: str, **more: Any) -> Spec:
+    return {"field": name, "type": "quantitative", **more}
 
 
-def band_axis(field: str, count: int, names: str, at: list[float] | None = None, **axis: Any) -> Spec:
+def band_axis(channel: str, count: int, names: str, at: list[float] | None = None, **axis: Any) -> Spec:
     """A scale of `count` bands, one unit each, whose ticks read the parameter `names`."""
     ticks = [band + 0.5 for band in range(count)] if at is None else at
     labels = {"values": ticks, "labelExpr": f"{names}[floor(datum.value)]", "labelOverlap": "greedy"}
     return quantity(
-        field,
-        scale={"domain": [0, count], "nice": False, "reverse": field == "y"},
+        channel,
+        scale={"domain": [0, count], "nice": False, "reverse": channel == "y"},
         axis={"title": None, "grid": False, "domain": False, "ticks": False, "labelPadding": 5}
-        | {"labelFlush": False, **labels, **axis},
+        | {"labelFlush": False, "labelSeparation": 0 if channel == "y" else 2, **labels, **axis},
     )

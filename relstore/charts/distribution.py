@@ -5,15 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from relstore._util.arrays import Array, sample_rows
-from relstore.charts.chart import Chart, NothingToDraw, Spec, quantity, records
-from relstore.charts.coloring import PALETTE
+from relstore.charts.chart import GREY, INK, Chart, NothingToDraw, Spec, capitalized, quantity, records
 from relstore.charts.entities import Entities
+from relstore.charts.marking import CHOSEN, name_tag
 from relstore.network.relation import Margin
 from relstore.results.summary import measure_name
 from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.space import Space
 
-_COMPARED = 1000
+_COMPARED = 1000  # entities, whose half a million pairs are plenty for a histogram
+_PEAK = 0.6  # a bar that holds more of the pairs than this would flatten all the others
+_OURS = "#33475b"  # no group's colour
 _PEARSON = "Pearson correlation"
 
 
@@ -31,7 +33,7 @@ def distribution_chart(entities: Entities) -> Chart:
         else run.options.replace(hybrid=None, hops=None, content_weight=None)
     )
     name = measure_name(options)
-    found = {name[0].upper() + name[1:]: _all_pairs(space, rows)}
+    found = {capitalized(name): _all_pairs(space, rows)}
     notes = []
     if len(rows) < len(space.members):
         notes.append(
@@ -44,7 +46,11 @@ def distribution_chart(entities: Entities) -> Chart:
             found[_PEARSON] = _all_pairs(pearson, pearson.members)
         if len(pearson.members) < len(rows):
             notes.append(f"Pearson's is undefined for {len(rows) - len(pearson.members):,} of {len(rows):,}.")
-    return Chart(_histograms(found), " ".join(notes))
+    guide = "1 is as alike as can be, and 0 is unrelated. Peaks at both ends mean opposed camps."
+    anchors: Spec = {"groups": {number: {} for number in entities.sizes}}
+    return Chart(
+        _histograms(found), f"How alike pairs of {entities.nouns} are", guide, " ".join(notes), anchors
+    )
 
 
 def _all_pairs(space: Space, rows: Array) -> Array:
@@ -65,13 +71,9 @@ def _histograms(found: dict[str, Array]) -> Spec:
         ]
         left = edges[:-1] + place * step
         bars += records(x=left, x2=left + step, share=shares, measure=[name] * bins, tip=tips)
-    # One bar that holds most pairs would flatten all the others.
-    peaked = max(bar["share"] for bar in bars) > 0.6
+    peaked = max(bar["share"] for bar in bars) > _PEAK
     title = "Share of pairs" + (" (square-root scale)" if peaked else "")
-    return {
-        "description": "Distribution of similarities",
-        "height": 260,
-        "data": {"values": bars},
+    columns = {
         "mark": "rect",
         "encoding": {
             "x": quantity("x", scale={"domain": [lowest, 1]}, axis={"title": "Similarity", "tickCount": 5}),
@@ -79,14 +81,26 @@ def _histograms(found: dict[str, Array]) -> Spec:
             "y": quantity(
                 "share",
                 scale={"type": "sqrt" if peaked else "linear"},
-                axis={"title": title, "format": "~%", "tickCount": 5},
+                axis={"title": title, "format": "~%", "tickCount": 5, "domain": False, "ticks": False},
             ),
             "y2": {"datum": 0},
             "color": {
                 "field": "measure",
-                "scale": {"domain": list(found), "range": PALETTE[: len(found)]},
+                "scale": {"domain": list(found), "range": [_OURS, GREY][: len(found)]},
                 "legend": {"title": None, "direction": "vertical"},
             },
             "tooltip": {"field": "tip"},
         },
+    }
+    nearest = {
+        **CHOSEN,
+        "mark": {"type": "rule", "color": INK, "strokeWidth": 2},
+        "encoding": {"x": quantity("nearest")},
+    }
+    tag = name_tag("nearest", text="'Nearest to ' + datum.name", y={"value": 0}, dy=-8)
+    return {
+        "height": 240,
+        "data": {"values": bars},
+        "datasets": {"chosen": []},
+        "layer": [columns, nearest, *tag],
     }

@@ -9,19 +9,20 @@ import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array, sample_rows
-from relstore._util.messages import a_few, counted, did_you_mean, printable
+from relstore._util.messages import a_few, counted, did_you_mean, plural, printable, words_of
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
 from relstore.ingest.tidy import Layout, id_text, tidy
-from relstore.results import frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
 
-POINTS = 4000
 CLUSTERS = 20  # drawn one by one; the smaller ones share a colour and a band
-NAMED_UP_TO = 40
-_FEWEST_PER_CLUSTER = 20
-_NAME_LENGTH = 120
+NAMED_UP_TO = 40  # entities, whose names then all fit a chart
+_FEWEST_PER_CLUSTER = 20  # in a sample, so that no cluster vanishes
+NAME_LENGTH = 160
+# The last word of a column of ids, as in customer_id, and headings that say nothing of what the ids are.
+_ID_WORDS = {"id", "ids", "key", "code", "no", "nr", "number", "name", "uuid"}
+_EMPTY_WORDS = {"", "source", "target", "from", "to", "row", "col", "column", "index"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,81 +61,123 @@ class Entities:
     def run(self) -> Run:
         return self.result.run
 
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The view `entities`."""
+        return self.result.entities(self.mode)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each entity's cluster number, or 0 for none."""
+        return self.result.clusters(self.mode)["cluster"].fill_null(0).to_numpy()
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """By cluster number, in order. In a series the numbers have gaps, and need not go by size."""
+        return {
+            number: size for number, size in enumerate(np.bincount(self.numbers).tolist()) if number and size
+        }
+
+    @cached_property
+    def drawn_numbers(self) -> list[int]:
+        """The largest clusters, in order of number."""
+        return sorted(sorted(self.sizes, key=lambda number: -self.sizes[number])[:CLUSTERS])
+
+    @cached_property
+    def band_names(self) -> list[str]:
+        """A band is a large cluster, or all the small ones. The last is for the entities without a cluster."""
+        return [*map(str, self.drawn_numbers), *["others"] * (len(self.sizes) > CLUSTERS), "none"]
+
+    def band_of(self, numbers: Array) -> Array:
+        bands = np.full(max(self.sizes, default=0) + 1, CLUSTERS)
+        bands[0], bands[self.drawn_numbers] = len(self.band_names) - 1, range(len(self.drawn_numbers))
+        return bands[numbers]
+
+    @cached_property
+    def bands(self) -> Array:
+        return self.band_of(self.numbers)
+
     @property
-    def labels(self) -> Array:
-        return self.run.clusterings[self.mode].labels
-
-    @property
-    def cluster_count(self) -> int:
-        return self.run.clusterings[self.mode].count
-
-    @cached_property
-    def groups(self) -> Array:
-        """The labels, with the smallest clusters as one group, and then the undefined as another."""
-        return np.where(self.labels < 0, len(self.group_names) - 1, np.minimum(self.labels, CLUSTERS))
-
-    @cached_property
-    def group_names(self) -> list[str]:
-        rest = ["others"] if self.cluster_count > CLUSTERS else []
-        return [*(str(number + 1) for number in range(min(self.cluster_count, CLUSTERS))), *rest, "none"]
-
-    @cached_property
     def ties(self) -> Array:
-        return frames.padded(self.run.outline.ties(self.mode), len(self.labels))
+        return self.frame["ties"].to_numpy()
 
     @cached_property
     def positions(self) -> Array:
         """NaN where there is none."""
-        return frames.positions(self.run, self.mode).to_numpy()
+        return self.frame["position"].to_numpy()
 
     @cached_property
-    def sample(self) -> Array:
-        """The rows to draw as points: at random, and with a few from each cluster so that none vanishes."""
+    def likeness(self) -> Array:
+        """How typical each is of its cluster."""
+        return self.run.likeness(self.mode)
+
+    def sample(self, most: int) -> Array:
+        """About `most` of the rows that have similarities: at random, with a few from every cluster."""
         members = self.run.spaces[self.mode].members
-        if len(members) <= POINTS:
+        if len(members) <= most:
             return members
         picked = []
-        for group in range(len(self.group_names) - 1):
-            inside = np.flatnonzero(self.groups == group)
-            share = max(len(inside) * POINTS // len(members), _FEWEST_PER_CLUSTER)
+        for band in range(len(self.band_names) - 1):
+            inside = np.flatnonzero(self.bands == band)
+            share = max(len(inside) * most // len(members), _FEWEST_PER_CLUSTER)
             picked.append(inside[sample_rows(len(inside), share)])
         return np.sort(np.concatenate(picked))
 
-    @property
-    def sample_note(self) -> str:
+    def sample_note(self, drawn: int) -> str:
         defined, notes = len(self.run.spaces[self.mode].members), []
-        if len(self.sample) < defined:
-            notes.append(f"A random sample of {len(self.sample):,} of {self.counted(defined)}.")
-        if defined < len(self.labels):
-            notes.append(f"Not drawn: {self.counted(len(self.labels) - defined)} without similarities.")
+        if drawn < defined:
+            notes.append(f"A random sample of {drawn:,} of {self.counted(defined)}.")
+        if defined < len(self):
+            notes.append(f"Not drawn: {self.counted(len(self) - defined)} without similarities.")
         return " ".join(notes)
 
-    @property
+    @cached_property
     def noun(self) -> str:
-        return shown(self.mode)
+        """The user's word for one entity: the mode's name if they gave one, or else that of its column of ids."""
+        layouts = self.result.inputs.layouts.values()
+        columns = (
+            getattr(next(iter(layouts), None), self.mode, None)
+            if self.mode in ("object", "setting")
+            else None
+        )
+        columns = [columns] if isinstance(columns, str) else columns or []
+        words = words_of(columns[0]) if len(columns) == 1 else []
+        noun = " ".join(words[:-1] if words and words[-1] in _ID_WORDS else words)
+        is_word = noun.replace(" ", "").isalpha() and len(noun) > 2 and noun not in _EMPTY_WORDS
+        return shown(noun if is_word else self.mode)
+
+    @property
+    def nouns(self) -> str:
+        return plural(self.noun)
 
     def counted(self, count: int) -> str:
         return counted(count, self.noun)
 
-    def ids(self, rows: Array) -> list[str]:
-        return self.result.ids_of(self.mode).text.gather(rows).to_list()
+    @property
+    def ids(self) -> pl.Series:
+        return self.result.ids_of(self.mode).text
+
+    @cached_property
+    def given_names(self) -> pl.Series:
+        """Null where there is none."""
+        if self.named is None:
+            return self.ids.clear(len(self))
+        return self._aligned(self.named).to_series().cast(pl.String).str.strip_chars().replace("", None)
 
     def names(self, rows: Array) -> list[str]:
         """Readable names, or else ids."""
-        ids = self.ids(rows)
-        known = (
-            {}
-            if self.named is None
-            else dict(self.named.filter(pl.col("id").is_in(ids)).cast(pl.String).rows())
-        )
-        return [shown(known.get(id) or id) for id in ids]
+        return [shown(name) for name in self.given_names.gather(rows).fill_null(self.ids.gather(rows))]
 
-    def facts(self, rows: Array) -> pl.DataFrame:
-        """The attributes of `rows`, in their order."""
-        ids = pl.DataFrame({"id": self.ids(rows)}, {"id": pl.String})
-        return (
-            ids if self.attributes is None else ids.join(self.attributes, "id", "left", maintain_order="left")
-        )
+    @cached_property
+    def facts(self) -> pl.DataFrame:
+        """The attributes, with a row for each entity and without the ids."""
+        return pl.DataFrame() if self.attributes is None else self._aligned(self.attributes)
+
+    def _aligned(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return self.ids.to_frame("id").join(frame, "id", "left", maintain_order="left").drop("id")
 
 
 def column_of(facts: pl.DataFrame, name: str) -> pl.Series:
@@ -148,5 +191,5 @@ def column_of(facts: pl.DataFrame, name: str) -> pl.Series:
 
 def shown(text: str) -> str:
     """Short enough for a page, and without the characters that SVG cannot hold."""
-    text = printable(text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…")
+    text = printable(text if len(text) <= NAME_LENGTH else text[: NAME_LENGTH - 1] + "…")
     return text.replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

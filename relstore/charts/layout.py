@@ -20,7 +20,7 @@ _SHARE_OF_NEIGHBORS = 1 / 3  # in a small table, more than this would reach into
 # (steps, factor on the attraction, momentum). A strong pull first settles the groups, a weak one their insides.
 _PHASES = ((60, 12.0, 0.5), (40, 4.0, 0.8), (150, 1.3, 0.8))
 _LONGEST_STEP = 2.0  # a longer one throws a point past its neighbours
-_GRAVITY = 8.0  # a pull to the middle, or the few groups of a small table would fly far apart
+_GRAVITY = 20.0  # a pull to the middle, or the few groups of a small table would fly far apart
 _SPACED_UP_TO = 2000  # points, which are then moved so that none hides another
 _SPACING_STEPS = 40
 _EXACT_UP_TO = 400  # points; beyond this the grid is faster
@@ -34,13 +34,13 @@ def neighbor_layout(space: Space, start: Array) -> Array:
     count = len(space)
     graph = _affinities(space) if count > 3 else None
     points = (start[:, 0] + 1j * start[:, 1]).astype(np.complex64)
-    # Without the noise, entities that start at one spot, or on one line, could never part.
-    noise = np.random.default_rng(0).normal(0, 0.02, (count, 2)) @ [1, 1j]
-    points = (0.1 * (points / (points.std() or 1) + noise)).astype(np.complex64)
+    # Without the noise, entities that start at one spot or on one line, or end at one spot, could never part.
+    noise = np.random.default_rng(0).normal(0, 0.02, (count, 2))
+    points = (0.1 * (points / (points.std() or 1) + noise @ [1, 1j])).astype(np.complex64)
     if graph is not None and graph.nnz:
         points = _settled(points, graph)
     places = _framed(np.column_stack([points.real, points.imag]).astype(np.float64))
-    return _framed(_spaced(places)) if count <= _SPACED_UP_TO else places
+    return _framed(_spaced(places + noise / 100)) if count <= _SPACED_UP_TO else places
 
 
 def _framed(places: Array) -> Array:
@@ -50,7 +50,7 @@ def _framed(places: Array) -> Array:
 
 def _spaced(places: Array) -> Array:
     """Push apart the points that are too close to be told apart, so that dots cover about a sixth of the frame."""
-    room = min(0.8 / np.sqrt(len(places)), 0.16)
+    room = min(0.8 / np.sqrt(len(places)), 0.22)
     for _ in range(_SPACING_STEPS):
         first, second = KDTree(places).query_pairs(room, output_type="ndarray").T
         gaps = places[first] - places[second]
@@ -80,7 +80,9 @@ def _settled(points: Array, graph: sparse.coo_array) -> Array:
     count, pairs = len(points), np.arange(graph.nnz)
     first, second = graph.row.astype(np.intp), graph.col.astype(np.intp)
     ends = np.concatenate([first, second]), np.concatenate([pairs, pairs])
-    to_ends = sparse.csr_array((np.concatenate([graph.data, -graph.data]), ends), (count, graph.nnz), np.complex64)
+    to_ends = sparse.csr_array(
+        (np.concatenate([graph.data, -graph.data]), ends), (count, graph.nnz), np.complex64
+    )
     repulsion = exact_repulsion if count <= _EXACT_UP_TO else grid_repulsion
     velocity, gains = np.zeros(2 * count, np.float32), np.ones(2 * count, np.float32)
     for steps, pull, momentum in _PHASES:

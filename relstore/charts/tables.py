@@ -17,17 +17,21 @@ from relstore.charts.chart import (
     Spec,
     band_axis,
     brief,
+    capitalized,
     label,
     parameters,
     quantity,
     records,
 )
-from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities, shown
+from relstore.charts.entities import CLUSTERS, NAMED_UP_TO, Entities
+from relstore.charts.marking import band_outline
 from relstore.errors import OptionError
 from relstore.network.relation import Sides
 from relstore.results.result import Result
 
-_SINGLE_UP_TO, _BANDS = 120, 80
+_SINGLE_UP_TO, _BANDS = 120, 80  # a side with more entities is merged into bands, or cells would be specks
+_DARKEST_QUANTILE = 0.98  # in a sparse table a few crowded cells would leave all the others white
+_WHITE_TEXT_FROM = 0.6  # of the darkest shade
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Bands:
     tips: list[str]
     borders: list[int]  # the bands at which a cluster starts, and the end
     ticks: dict[float, str]
+    spans: dict[int, tuple[int, int]]  # the bands of each cluster, by its number
     title: str
 
 
@@ -52,7 +57,7 @@ def relation_named(result: Result, name: str | None) -> Sides:
 def table_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
     (matrix,) = (r.matrix for r in rows.run.require_ties().relations if r.name == relation.name)
     down = _bands(rows, relation.shape[0], [])
-    across = _bands(columns, relation.shape[1], _column_order(_blocks(rows.result, relation)[0]))
+    across = _bands(columns, relation.shape[1], _column_order(_blocks(relation, rows, columns)))
     left, right = (membership(side.of_entity, len(side.sizes), np.float64) for side in (down, across))
     means = (left.T.tocsr() @ matrix @ right).toarray() / np.outer(down.sizes, across.sizes)
     y, x = np.nonzero(means)
@@ -61,8 +66,7 @@ def table_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
         for name, side, each in (("row", down, rows), ("column", across, columns))
         if side.sizes.max() > 1
     ]
-    # In a sparse table a few crowded cells would leave all the others white.
-    darkest = np.quantile(np.abs(means[y, x]), 0.98 if merged else 1) if len(y) else 1
+    darkest = np.quantile(np.abs(means[y, x]), _DARKEST_QUANTILE if merged else 1) if len(y) else 1
     title = "Mean value" if merged else "Value"
     color = _shades(means, float(darkest), title)
     if not merged and len(np.unique(means[y, x])) == 1:
@@ -78,8 +82,8 @@ def table_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
     if max(height, width) > NAMED_UP_TO:
         # An outline in the cell's own colour closes the seams between cells that are not whole pixels wide.
         cells["mark"] = {"type": "rect", "strokeWidth": 0.6, "stroke": {"expr": "scale('fill', datum.value)"}}
-    drawing = {
-        "description": f"The table {shown(relation.name)} in order of cluster",
+    drawing: Spec = {
+        "datasets": {"chosen": []},
         "height": 18 * height if height <= NAMED_UP_TO else 400,
         "params": parameters(
             rowTips=down.tips, columnTips=across.tips, rowTicks=_by_band(down), columnTicks=_by_band(across)
@@ -95,23 +99,27 @@ def table_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
                 "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8},
                 "encoding": FAR_ENDS,
             },
+            *band_outline(),
         ],
     }
-    return Chart(drawing, f"Each {', and each '.join(merged)}." if merged else "")
+    anchors = {"groups": {number: _across(width, *span, whole=True) for number, span in down.spans.items()}}
+    if down.sizes.max() == 1:
+        anchors["rows"] = {row: _across(width, at, at + 1) for row, at in enumerate(down.of_entity.tolist())}
+    title = f"The ties of {rows.nouns} to {columns.nouns}, sorted by group"
+    guide = "Lines part the groups. White is 0, or no tie."
+    return Chart(drawing, title, guide, f"Each {', and each '.join(merged)}." if merged else "", anchors)
 
 
-def block_chart(result: Result, relation: Sides) -> Chart:
-    blocks, partial = _blocks(result, relation)
+def block_chart(relation: Sides, rows: Entities, columns: Entities) -> Chart:
+    blocks = _blocks(relation, rows, columns)
     if not blocks.height:
         raise NothingToDraw(f"A side of {relation.name!r} has no clusters, so there are no blocks.")
     order = _column_order(blocks)
-    y = blocks["object_cluster"].to_numpy() - 1
-    x = np.array([order.index(cluster - 1) for cluster in blocks["setting_cluster"]])
-    means, height, width = blocks["mean_value"].to_numpy(), int(y.max()) + 1, int(x.max()) + 1
+    y, x = blocks["row"].to_numpy(), np.array([order.index(band) for band in blocks["column"]])
+    means, height, width = blocks["mean_value"].to_numpy(), len(rows.drawn_numbers), len(order)
     darkest = float(np.abs(means).max()) or 1
-    row_mode, column_mode = map(shown, result.run.sides(relation))
     numbers = [brief(mean) for mean in means]
-    tip = "'Clusters ' + (datum.y + 1) + ' × ' + columnNumbers[datum.x] + ': ' + format(datum.value, '.3~g')"
+    tip = "'Groups ' + numbers[datum.y] + ' × ' + columnNumbers[datum.x] + ': ' + format(datum.value, '.3~g')"
     text = {
         "transform": [
             {"filter": f"width / {width} > {6 * max(map(len, numbers)) + 2}"},
@@ -120,49 +128,69 @@ def block_chart(result: Result, relation: Sides) -> Chart:
         ],
         "mark": {
             "type": "text",
-            "color": {"expr": f"abs(datum.value) > {0.6 * darkest} ? 'white' : '{INK}'"},
+            "color": {"expr": f"abs(datum.value) > {_WHITE_TEXT_FROM * darkest} ? 'white' : '{INK}'"},
         },
         "encoding": {"text": {"field": "text"}},
     }
     drawing = {
-        "description": f"Block means of {shown(relation.name)}",
         "height": height * int(np.clip(400 // height, 20, 80)),
         "data": {"values": records(x=x, y=y, value=means, text=numbers)},
-        "params": parameters(numbers=list(range(1, height + 1)), columnNumbers=[each + 1 for each in order]),
+        "datasets": {"chosen": []},
+        "params": parameters(
+            numbers=rows.drawn_numbers, columnNumbers=[columns.drawn_numbers[band] for band in order]
+        ),
         "encoding": {
-            "x": band_axis("x", width, "columnNumbers", title=f"{column_mode} cluster"),
-            "y": band_axis("y", height, "numbers", title=f"{row_mode} cluster"),
+            "x": band_axis("x", width, "columnNumbers", title=f"Group of {columns.nouns}"),
+            "y": band_axis("y", height, "numbers", title=f"Group of {rows.nouns}"),
         },
-        "layer": [_cells(tip, _shades(means, darkest, "Mean value")), text],
+        "layer": [_cells(tip, _shades(means, darkest, "Mean value")), text, *band_outline()],
     }
-    return Chart(drawing, f"Only the {CLUSTERS} largest clusters." if partial else "")
+    by_group = {
+        number: _across(width, at, at + 1, whole=True) for at, number in enumerate(rows.drawn_numbers)
+    }
+    return Chart(
+        drawing,
+        f"Which groups of {rows.nouns} go with which {columns.nouns}",
+        "The mean value between each pair of groups. An absent tie counts as 0.",
+        f"Only the {CLUSTERS} largest groups." if max(len(rows.sizes), len(columns.sizes)) > CLUSTERS else "",
+        {"groups": by_group},
+    )
 
 
-def _blocks(result: Result, relation: Sides) -> tuple[pl.DataFrame, bool]:
-    """The blocks of the largest clusters, and whether there are others."""
-    every = result.blocks().filter(pl.col("relation") == relation.name).drop_nulls("mean_value")
-    blocks = every.filter(pl.max_horizontal("object_cluster", "setting_cluster") <= CLUSTERS)
-    return blocks, blocks.height < every.height
+def _across(width: int, top: int, bottom: int, whole: bool = False) -> Spec:
+    return {"x": 0, "x2": width, "y": top, "y2": bottom, "whole": whole}
+
+
+def _blocks(relation: Sides, rows: Entities, columns: Entities) -> pl.DataFrame:
+    """The blocks of the largest clusters, whose bands are in `row` and `column`."""
+    blocks = rows.result.blocks().filter(
+        pl.col("relation") == relation.name,
+        pl.col("object_cluster").is_in(rows.drawn_numbers),
+        pl.col("setting_cluster").is_in(columns.drawn_numbers),
+        pl.col("mean_value").is_not_null(),
+    )
+    return blocks.with_columns(
+        row=rows.band_of(blocks["object_cluster"].to_numpy()),
+        column=columns.band_of(blocks["setting_cluster"].to_numpy()),
+    )
 
 
 def _column_order(blocks: pl.DataFrame) -> list[int]:
-    """Column clusters, from 0, by the row cluster that they lean to most. That puts heavy blocks on the diagonal."""
-    order = blocks.sort(-pl.col("mean_value"), "object_cluster").unique("setting_cluster", keep="first")
+    """Column bands, by the row band that they lean to most. That puts heavy blocks on the diagonal."""
+    order = blocks.sort(-pl.col("mean_value"), "row").unique("column", keep="first")
     same_entities = (blocks["object_mode"] == blocks["setting_mode"]).any()
-    order = (
-        order.sort("setting_cluster") if same_entities else order.sort("object_cluster", "setting_cluster")
-    )
-    return (order["setting_cluster"] - 1).to_list()
+    return (order.sort("column") if same_entities else order.sort("row", "column"))["column"].to_list()
 
 
 def _bands(entities: Entities, size: int, leading: list[int]) -> Bands:
     """Of the first `size` entities, which the relation has. The clusters in `leading` come first."""
-    groups, places = entities.groups[:size], entities.positions[:size]
+    groups, places = entities.bands[:size], entities.positions[:size]
     if np.isnan(places).all():
         places = entities.run.map(entities.mode)[:size, 0]
     of_entity, tips, borders, ticks = np.zeros(size, np.int32), list[str](), [0], {}
-    for group in dict.fromkeys([*leading, *range(len(entities.group_names))]):
-        name, inside = entities.group_names[group], np.flatnonzero(groups == group)
+    spans: dict[int, tuple[int, int]] = {}
+    for group in dict.fromkeys([*leading, *range(len(entities.band_names))]):
+        name, inside = entities.band_names[group], np.flatnonzero(groups == group)
         if not len(inside):
             continue
         inside = inside[np.argsort(-places[inside], kind="stable")]
@@ -170,13 +198,14 @@ def _bands(entities: Entities, size: int, leading: list[int]) -> Bands:
         of_entity[inside] = borders[-1] + np.arange(len(inside)) * count // len(inside)
         ticks[borders[-1] + count / 2] = name
         borders.append(borders[-1] + count)
-        tips += [f"part of cluster {name}"] * count
+        spans |= dict.fromkeys(np.unique(entities.numbers[inside]).tolist(), (borders[-2], borders[-1]))
+        tips += [f"part of group {name}"] * count
     if size <= _SINGLE_UP_TO:
         tips = entities.names(np.argsort(of_entity))
     if size <= NAMED_UP_TO:
         ticks = {band + 0.5: name for band, name in enumerate(tips)}
-    title = entities.noun + ("" if size <= NAMED_UP_TO else " cluster")
-    return Bands(of_entity, np.bincount(of_entity), tips, borders, ticks, title)
+    title = capitalized(entities.nouns) + ("" if size <= NAMED_UP_TO else ", by group")
+    return Bands(of_entity, np.bincount(of_entity), tips, borders, ticks, spans, title)
 
 
 def _by_band(bands: Bands) -> list[str]:
@@ -194,8 +223,8 @@ def _cells(tip: str, color: Spec) -> Spec:
 
 
 def _shades(values: Array, darkest: float, title: str) -> Spec:
-    """White is 0, blue is above it and orange below."""
-    domain, colors = [-darkest, 0, darkest], ["#b34700", "#ffffff", "#005a91"]
+    """White is 0, slate is above it and rust below. Neither is a group's colour."""
+    domain, colors = [-darkest, 0, darkest], ["#b5533c", "#ffffff", "#33475b"]
     start = 0 if values.min() < 0 else 1
     scale = {"domain": domain[start:], "range": colors[start:], "clamp": True, "interpolate": "rgb"}
     legend = {

@@ -16,7 +16,8 @@ from relstore.charts.chart import (
     quantity,
 )
 from relstore.charts.coloring import color_of
-from relstore.charts.entities import CLUSTERS, Entities
+from relstore.charts.entities import Entities
+from relstore.charts.marking import band_outline
 
 LEAVES = 50
 
@@ -40,17 +41,17 @@ def tree_chart(entities: Entities, most: int = LEAVES) -> Chart:
             waiting += children[node - size][::-1]
 
     # Each node is represented by its member with the most ties, and has a cluster if all its members share one.
-    faces, clusters, ties = members.tolist(), entities.labels[members].tolist(), entities.ties.tolist()
+    faces, clusters, ties = members.tolist(), entities.numbers[members].tolist(), entities.ties.tolist()
     for a, b in children:
         faces.append(max(faces[a], faces[b], key=ties.__getitem__))
-        clusters.append(clusters[a] if clusters[a] == clusters[b] else -1)
+        clusters.append(clusters[a] if clusters[a] == clusters[b] else 0)
 
     def line(node: int, start: tuple[float, float], end: tuple[float, float]) -> Spec:
         cluster = clusters[node]
         return {
             **dict(zip(("x", "y", "x2", "y2"), (*start, *end), strict=True)),
-            "color": color_of(cluster) if 0 <= cluster < CLUSTERS else GREY,
-            "tip": f"Cluster {cluster + 1}" if cluster >= 0 else "Several clusters",
+            "color": color_of(cluster) if cluster in entities.drawn_numbers else GREY,
+            "tip": f"Group {cluster}" if cluster else "Several groups",
         }
 
     places, lines = {node: (0.0, at + 0.5) for at, node in enumerate(leaves)}, []
@@ -64,19 +65,30 @@ def tree_chart(entities: Entities, most: int = LEAVES) -> Chart:
         name if node < size else f"({tree[node - size, 3]:,.0f}) {name}"
         for node, name in zip(leaves, names, strict=True)
     ]
+    highest = float(tree[:, 2].max()) or 1
+    branches = {
+        "mark": {"type": "rule", "strokeWidth": 1.8, "strokeCap": "square"},
+        "encoding": {**FAR_ENDS, "color": {"field": "color", "scale": None}, "tooltip": {"field": "tip"}},
+    }
     drawing = {
-        "description": f"Dendrogram of {entities.counted(size)}",
         "height": 15 * len(leaves),
         "data": {"values": lines},
+        "datasets": {"chosen": []},
         "params": parameters(leaves=[label(text) for text in labels]),
-        "mark": {"type": "rule", "strokeWidth": 1.8, "strokeCap": "square"},
         "encoding": {
-            "x": quantity("x", axis={"title": "Height of merge", "tickCount": 5}),
+            "x": quantity(
+                "x", scale={"domain": [0, highest]}, axis={"title": "Height of merge", "tickCount": 5}
+            ),
             "y": band_axis("y", len(leaves), "leaves"),
-            **FAR_ENDS,
-            "color": {"field": "color", "scale": None},
-            "tooltip": {"field": "tip"},
         },
+        "layer": [branches, *band_outline()],
     }
+    across = {"x": 0, "x2": highest}
+    anchors: Spec = {"rows": {}, "groups": {}}
+    for at, node in enumerate(leaves):
+        if node < size:
+            anchors["rows"][faces[node]] = {**across, "y": at, "y2": at + 1}
+        anchors["groups"].setdefault(clusters[node], {**across, "y": at, "whole": True})["y2"] = at + 1
+    guide = "The most alike merge first, at the left. Colours are groups."
     note = f"The last {len(leaves) - 1:,} of {size - 1:,} merges. A branch shows its size and its most tied member."
-    return Chart(drawing, note if first else "")
+    return Chart(drawing, f"How the {entities.nouns} nest", guide, note if first else "", anchors)

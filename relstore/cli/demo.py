@@ -32,14 +32,14 @@ def demo(db: str) -> None:
 
     store = relstore.open(db)
     with as_file(files("relstore.fixtures") / "southern_women.csv") as table:
-        store.ingest(table)
+        store.ingest(table, name="women_at_events", modes="woman,event")
     note("18 women and the 14 events that they attended (Davis, Gardner and Gardner 1941).")
-    result = store.solve("southern_women", name="demo")
+    result = store.solve("women_at_events", name="demo")
     for line in result.summary():
         note(line)
     groups = """
         select cluster, count(*) as size, string_agg(id, ', ' order by id) as women
-        from clusters where run = 'demo' and mode = 'object' group by cluster order by cluster
+        from clusters where run = 'demo' and mode = 'woman' group by cluster order by cluster
     """
     print_rows(store.query(groups), "table")
     note(f"Try: relstore similar Evelyn --run demo --db {shlex.quote(db)}")

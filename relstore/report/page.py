@@ -3,27 +3,53 @@
 from __future__ import annotations
 
 import html
-import json
 import os
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import Element, tostring
 
+import numpy as np
 import polars as pl
 
-from relstore._util.messages import a_few, did_you_mean, in_words
+from relstore._util.arrays import Array
+from relstore._util.messages import a_few, did_you_mean, in_words, printable
 from relstore._util.replacing import replacing
-from relstore.charts.entities import Entities, shown
+from relstore.charts.chart import capitalized
+from relstore.charts.entities import Entities
+from relstore.charts.over_time import History
 from relstore.errors import OptionError
-from relstore.report.sections import Sections
+from relstore.report.elements import element
+from relstore.report.method import method_section, title_of
+from relstore.report.packing import packed
+from relstore.report.roster import Roster, roster_tags
+from relstore.report.sections import ModeView
 from relstore.results.result import Result
+from relstore.series.series import Series
+
+_MOST_BYTES = 14_000_000  # which mail servers still accept
+# Each comes after those that it imports.
+_SCRIPTS = (
+    "dom",
+    "state",
+    "roster",
+    "search",
+    "selection",
+    "members",
+    "gestures",
+    "map_labels",
+    "map",
+    "figures",
+    "main",
+)
 
 
 def write_report(
-    result: Result,
+    result: Result | Series,
     file: str | os.PathLike[str],
     *,
     attributes: pl.DataFrame | Mapping[str, pl.DataFrame] | None = None,
@@ -33,6 +59,7 @@ def write_report(
     """Write the report of a result that is in no store. Returns a note on what the page holds.
 
     Args:
+        result: A result, or a series, whose last period is shown with the charts over time.
         file: The page, ending in .html. One that exists is replaced.
         attributes: A frame of ids and facts about the first mode, or a mapping from modes to such frames.
         columns: The columns of `attributes` to put on the page. Default: none but the names.
@@ -40,6 +67,7 @@ def write_report(
     """
     file = Path(file).expanduser()
     check_name(file)
+    series, result = (result, result.latest) if isinstance(result, Series) else (None, result)
     given = attributes if isinstance(attributes, Mapping) else {result.modes[0]: attributes}
     frames = {result.mode_name(mode): frame for mode, frame in given.items()}
     first = result.modes[0]
@@ -51,7 +79,10 @@ def write_report(
     for name in asked:
         if name not in known:
             raise OptionError(f"The attributes have no column {name!r}.{did_you_mean(name, known)}")
-    return write_page([_with_only(each, asked) for each in modes], file)
+    modes = [_with_only(each, asked) for each in modes]
+    return write_page(
+        modes, file, histories={each.mode: History.of(series, each) for each in modes} if series else None
+    )
 
 
 def _with_only(entities: Entities, columns: list[str]) -> Entities:
@@ -73,10 +104,6 @@ def check_name(file: Path) -> None:
         raise OptionError(f"A report is a web page. End {file.name!r} in .html.")
 
 
-def title_of(result: Result) -> str:
-    return shown(f"{', '.join(Path(table).name for table in result.inputs.tables)}: run {result.name}")
-
-
 def is_report_of(file: Path, result: Result) -> bool:
     """Whether `file` is an earlier report of a run with this name and these tables."""
     try:
@@ -87,39 +114,84 @@ def is_report_of(file: Path, result: Result) -> bool:
     return f'content="relstore">\n<title>{html.escape(title_of(result))}</title>'.encode() in head
 
 
-def write_page(modes: list[Entities], file: Path, store: Path | None = None) -> str:
+def write_page(
+    modes: list[Entities],
+    file: Path,
+    store: Path | None = None,
+    histories: Mapping[str, History] | None = None,
+) -> str:
+    """Returns a note on what the page holds."""
     import vl_convert
 
-    def asset(name: str) -> str:
-        return (files("relstore.report") / name).read_text("utf-8")
-
+    result, by_name = modes[0].result, {entities.mode: entities for entities in modes}
     with replacing(file, store) as draft:
-        sections, title = Sections(modes), title_of(modes[0].result)
-        body = "\n".join(tostring(part, "unicode", method="html") for part in sections.body(title))
-        data = json.dumps(sections.data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-        page = Template(asset("page.html")).substitute(
-            title=html.escape(title),
-            style=asset("page.css"),
-            body=body,
-            data=data.replace("<", "\\u003c"),  # so that no text can end its <script>
-            library=vl_convert.javascript_bundle(),  # type: ignore[call-arg]
-            licences=html.escape(asset("licences.md")),
-            script=asset("page.js"),
+        views = [ModeView(each, by_name, (histories or {}).get(each.mode)) for each in modes]
+        parts = (
+            _masthead(views),
+            element("main", *(view.element for view in views)),
+            method_section(modes, _asset("licences.md")),
         )
+        pieces = {
+            "title": html.escape(title_of(result)),
+            "style": _asset("page.css"),
+            "body": "\n".join(tostring(part, "unicode", method="html") for part in parts),
+            "library": vl_convert.javascript_bundle(),  # type: ignore[call-arg]
+            "script": _script(),
+        }
+        tags = [
+            packed(f"view-{view.place}", view.data() | {"command": _lookup_command(view.entities, store)})
+            for view in views
+        ]
+        budget = _MOST_BYTES - sum(len(text.encode()) for text in (*pieces.values(), *tags))
+        tags += roster_tags(
+            [Roster(view.entities, _featured(view, views), view.history) for view in views], budget
+        )
+        page = Template(_asset("page.html")).substitute(pieces, data="\n".join(tags))
         draft.write_text(page, "utf-8", newline="\n")
-    return f"Wrote the report of run {modes[0].result.name!r} to {str(file)!r}. {_contents(modes)}"
+    return f"Wrote the report of run {result.name!r} to {str(file)!r}. {_contents(modes)}"
+
+
+def _asset(name: str) -> str:
+    return files("relstore.report").joinpath(name).read_text("utf-8")
+
+
+def _script() -> str:
+    """The modules as one, since a page in one file has nothing to import from."""
+    modules = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
+    return re.sub(r"^import .*\n", "", modules, flags=re.MULTILINE)
+
+
+def _masthead(views: list[ModeView]) -> Element:
+    tabs = (element("button", capitalized(view.entities.nouns), data_tab=view.place) for view in views)
+    clear = element("button", "×", data_clear="", aria_label="Clear the selection")
+    return element(
+        "nav",
+        element("span", title_of(views[0].result), kind="source"),
+        element("span", element("button", data_reveal=""), clear, kind="chip", hidden=""),
+        element("span", *tabs, kind="tabs") if len(views) > 1 else None,
+    )
+
+
+def _featured(view: ModeView, views: list[ModeView]) -> Array:
+    """The rows of one mode that the page draws or names."""
+    traits = [trait for each in views for group in each.groups for trait in group.traits]
+    named = [trait["row"] for trait in traits if trait["trait_mode"] == view.entities.mode]
+    typical = [row for group in view.groups for row in group.typical]
+    return np.union1d(view.drawn_rows, named + typical).astype(np.int64)
+
+
+def _lookup_command(entities: Entities, store: Path | None) -> str | None:
+    """The options with which `relstore similar` finds one that is not on the page. The store's folder is private."""
+    if store is None:
+        return None
+    return shlex.join(["--run", entities.result.name, "--mode", entities.mode, "--db", store.name])
 
 
 def _contents(modes: list[Entities]) -> str:
     names = [each.named.columns[1] for each in modes if each.named is not None]
-    columns = [name for each in modes if each.attributes is not None for name in each.attributes.columns[1:]]
-    held = [
-        "ids",
-        *([f"names ({a_few(names)})"] if names else []),
-        "groups",
-        "neighbours",
-        "a chart of the ties",
-    ]
+    columns = [name for each in modes for name in each.facts.columns]
+    named = f" and names (from {a_few(names)})" if names else ""
+    held = f"It holds the ids{named} of {in_words([each.nouns for each in modes])}, their groups, neighbours and ties"
     if columns:
-        return f"It holds {in_words([*held, f'the attributes {a_few(columns, len(columns))}'])}."
-    return f"It holds {in_words(held)}, and no other attributes."
+        return printable(f"{held}, and the attributes {a_few(columns, len(columns))}.")
+    return printable(f"{held}, and no other attributes.")

@@ -1,220 +1,280 @@
-"""The report's content. It is built as elements, so users' text is escaped wherever it stands."""
+"""One mode's part of the page: the finding, the map, the groups, their members, and then the evidence."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from relstore import __version__
 from relstore._util.arrays import Array
-from relstore._util.messages import counted, printable
-from relstore.charts.chart import Chart, NothingToDraw, brief
-from relstore.charts.coloring import color_of, colorings
+from relstore._util.messages import in_words, printable
+from relstore.charts.chart import Chart, NothingToDraw
+from relstore.charts.coloring import can_color, coloring_by
+from relstore.charts.counts import count_chart
 from relstore.charts.distribution import distribution_chart
-from relstore.charts.entities import Entities, shown
-from relstore.charts.points import map_chart, position_chart
+from relstore.charts.entities import Entities, column_of
+from relstore.charts.map_chart import POINTS, Map, map_chart
+from relstore.charts.over_time import History, flow_chart, trajectory_chart
+from relstore.charts.position_chart import position_chart
 from relstore.charts.tables import block_chart, table_chart
 from relstore.charts.tree import tree_chart
-from relstore.network.relation import Relation, Sides
-from relstore.report.directory import directory
-from relstore.report.profiles import contrasts, typical_members
+from relstore.report.elements import Child, element, percent, remark, section
+from relstore.report.groups import group_cards, group_key, groups_of
+from relstore.report.tables import comparisons, moves_table, significance_table
+from relstore.results import summary
 
-_SEARCH_BYTES = 5_500_000  # for all the modes together
-_CAPTIONS = {
-    "Map": "Alike ones lie close together, and may cover each other. Point at one for its name, "
-    "or click it for its neighbours, which get rings.",
-    "Similarities": "How many pairs are how alike. Peaks at both ends mean opposed camps.",
-    "Positions": "Each one's place along the main division. The further from 0, the more firmly in its camp.",
-    "Dendrogram": "Alike ones merge first, at the left. Colours are clusters.",
-    "In order of cluster": "Lines part the clusters. An absent cell counts as 0, which is white.",
-    "Block means": "The mean value between each pair of clusters.",
-}
+_LATER_POINTS = 8000  # for the modes after the first, which fewer readers open
 
 
-def element(tag: str, *children: Element | str | None, **attributes: object) -> Element:
-    """Text comes first, if at all. `kind` is the class, and `data_x` is data-x."""
-    names = {"class" if key == "kind" else key.replace("_", "-"): str(v) for key, v in attributes.items()}
-    made = Element(tag, names)
-    made.text = "".join(child for child in children if isinstance(child, str))
-    made.extend([child for child in children if isinstance(child, Element)])
-    return made
+class ModeView:
+    """Makes the elements, and gathers what the page's script needs to draw them."""
 
-
-class Sections:
-    """Makes the elements, and gathers in `data` what the page's script needs for them."""
-
-    def __init__(self, modes: list[Entities]) -> None:
-        self.modes, self.result = {entities.mode: entities for entities in modes}, modes[0].result
-        self.data: dict[str, list[Any]] = {"charts": [], "modes": []}
-
-    def body(self, title: str) -> list[Element]:
-        parts = [
-            *(self._mode(entities) for entities in self.modes.values()),
-            *(self._relation(relation) for relation in self.result.run.outline.relations),
+    def __init__(self, entities: Entities, modes: Mapping[str, Entities], history: History | None) -> None:
+        self.entities, self.modes, self.history = entities, modes, history
+        self.result, self.place = entities.result, list(modes).index(entities.mode)
+        self.attributes = [
+            name for name in entities.facts.columns if can_color(column_of(entities.facts, name))
         ]
-        # The table belongs with the first mode, which is what most readers came for.
-        parts = [self._overview(), parts[0], *parts[len(self.modes) :], *parts[1 : len(self.modes)]]
-        links = []
-        for number, part in enumerate(parts):
-            part.set("id", f"part{number}")
-            links.append(element("a", part[0].text, href=f"#part{number}"))
-        return [
-            element("header", element("h1", title), element("nav", *links)),
-            element("main", *parts),
-            element("footer", f"Made by relstore {__version__}. Charts are drawn by Vega-Lite."),
-        ]
+        self.colorings = [coloring_by(entities, name) for name in (None, *self.attributes)]
+        self.groups = groups_of(entities, modes, self.colorings[1:])
+        self.map = Map.of(entities, _LATER_POINTS if self.place else POINTS) if entities.sizes else None
+        self.charts: list[Chart] = []
+        self.element = element("div", *self._parts(), data_mode=self.place, hidden="" if self.place else None)
 
-    def _overview(self) -> Element:
-        result = self.result
-        if not result.converged:
-            status = element("span", "Not converged", kind="badge warning")
-        else:
-            exact = "Exact" if result.exact else "Approximate"
-            status = element("span", "Converged" if result.options.is_limit else exact, kind="badge")
-        # Each mode has its own method and count, which the summary gives.
-        given = [
-            pair
-            for pair in result.options.as_dict().items()
-            if pair[0] not in ("method", "clusters", "where", "weights")
-        ]
-        options = printable(", ".join(f"{name} = {value}" for name, value in given))
+    def _parts(self) -> Iterator[Child]:
+        entities = self.entities
+        yield self._finding()
+        yield self._explorer()
+        yield group_cards(entities, self.groups, self.modes)
+        yield comparisons(entities, self.attributes)
+        if history := self.history:
+            figures = (
+                self._figure(lambda: trajectory_chart(history)),
+                self._figure(lambda: flow_chart(history)),
+            )
+            yield section("What changed over time", *figures, moves_table(history))
+        yield section(
+            "Which side, and how firmly",
+            self._figure(lambda: position_chart(entities, self.colorings[0], compact=True)),
+        )
+        yield self._members()
+        yield section(
+            "How far to trust the groups",
+            significance_table(entities),
+            self._grid(*self._checks()),
+            self._assess_hint(),
+        )
+        yield section("The ties behind the groups", self._grid(*self._ties()))
+
+    def _finding(self) -> Element:
+        entities, result = self.entities, self.result
+        verdicts = " ".join(summary.verdicts(result, entities.mode, entities.noun))
+        verdicts = verdicts.replace(
+            f"in mode {entities.noun}", f"of {entities.nouns}"
+        )  # readers know no modes
         return element(
-            "section",
-            element("h2", "What was solved"),
-            element("p", status, element("span", "Stale", kind="badge warning") if result.stale else None),
+            "header",
             element(
-                "ul", *(element("li", line) for line in result.summary() if line not in result.inputs.notes)
+                "h1",
+                summary.headline(result, entities.mode, entities.noun)
+                + (f" in {result.period}" if result.period else ""),
             ),
-            element("p", f"Solved with {options}.", kind="quiet"),
+            element("p", printable(self._standfirst()), kind="standfirst"),
+            *(element("p", printable(line), kind="caution") for line in summary.cautions(result)),
+            element("p", element("strong", "How far to trust them. "), printable(verdicts), kind="verdict")
+            if verdicts
+            else None,
         )
 
-    def _mode(self, entities: Entities) -> Element:
-        typical, colors = typical_members(entities), colorings(entities)
-        # Modes that need less than their share of the page leave the rest to the larger ones.
-        sizes = [min(len(each.labels), 40_000) for each in self.modes.values()]
-        budget = max(_SEARCH_BYTES * min(len(entities.labels), 40_000) // sum(sizes), 200_000)
-        known = directory(entities, np.concatenate([np.zeros(0, np.int64), *typical]), budget)
-        self.data["modes"].append({**known, "colorings": [asdict(coloring) for coloring in colors]})
-        choices = (element("option", coloring.title) for coloring in colors)
-        chooser = element("label", "Colour by ", element("select", *choices)) if len(colors) > 1 else None
+    def _standfirst(self) -> str:
+        entities, run = self.entities, self.entities.run
+        others = dict.fromkeys(
+            self.modes[mode].counted(len(self.modes[mode]))
+            for sides in map(run.sides, run.outline.relations)
+            for mode in sides
+            if entities.mode in sides and mode != entities.mode
+        )
+        basis = [f"their ties to {in_words(list(others))}"] * bool(others)
+        basis += ["their links to each other"] * (not others or run.is_linked(entities.mode))
+        text = f"They are grouped by {', and by '.join(basis)}."
+        sizes = sorted(entities.sizes.values())
+        if len(sizes) > 1 and sizes[0] < sizes[-1]:
+            text += f" The largest group holds {percent(sizes[-1] / sum(sizes))} of them."
+        if left_out := len(entities) - sum(sizes):
+            text += f" Another {left_out:,} could not be compared."
+        return text
+
+    def _explorer(self) -> Element:
+        entities = self.entities
+        box = element(
+            "input",
+            type="search",
+            placeholder=f"Search the {entities.nouns}",
+            aria_label=f"Search the {entities.nouns} by name or id",
+            role="combobox",
+            aria_controls=f"matches-{self.place}",
+            aria_expanded="false",
+            autocomplete="off",
+            spellcheck="false",
+        )
+        matches = element(
+            "ul", kind="matches", role="listbox", id=f"matches-{self.place}", aria_label="Matches"
+        )
+        search = element(
+            "div", box, element("div", element("p", role="status"), matches, kind="results"), kind="search"
+        )
+        side = element(
+            "aside", element("div", kind="selection", aria_live="polite"), group_key(entities, self.groups)
+        )
+        return element("section", search, self._map_figure(), side, kind="explorer")
+
+    def _map_figure(self) -> Element | None:
+        if self.map is None:
+            return None
+        chart = map_chart(self.entities, self.map, self.colorings[0])
+        # The script fills in the dots when the map is saved, from what it holds anyway.
+        self.charts.append(replace(chart, drawing=chart.drawing | {"datasets": {"dots": [], "chosen": []}}))
+        choices = (element("option", coloring.title) for coloring in self.colorings)
+        chooser = element(
+            "label", "Colour by ", element("select", *choices, autocomplete="off", kind="coloring")
+        )
+        keys = "Arrow keys go from dot to dot, plus and minus zoom, and Shift with an arrow pans."
+        canvas = element("canvas", tabindex=0, role="application", aria_label=f"{chart.title}. {keys}")
+        zooms = (("+", "in", "Zoom in"), ("−", "out", "Zoom out"), ("⌂", "home", "Show the whole map"))
+        buttons = (
+            element("button", sign, data_zoom=way, aria_label=title, title=title)
+            for sign, way, title in zooms
+        )
         return element(
-            "section",
-            element("h2", f"Mode {entities.noun}"),
+            "figure",
             element(
                 "div",
-                self._figure("Map", lambda: map_chart(entities, colors[0]), chooser),
-                _search(entities, len(known["rows"])),
-                self._figure("Similarities", lambda: distribution_chart(entities)),
-                self._figure("Positions", lambda: position_chart(entities, colors[0])),
-                self._figure("Dendrogram", lambda: tree_chart(entities)),
-                kind="figures",
+                element("h3", chart.title),
+                chooser if self.attributes else None,
+                _saving(),
+                kind="heading",
             ),
-            *self._clusters(entities, typical),
-            data_mode=len(self.data["modes"]) - 1,
+            element("ul", kind="legend"),
+            element(
+                "div",
+                canvas,
+                element("div", *buttons, kind="zoom"),
+                element("div", kind="tip", hidden=""),
+                kind="map",
+            ),
+            element("figcaption", f"{chart.guide} {chart.note}"),
+            data_chart=len(self.charts) - 1,
         )
 
-    def _relation(self, relation: Sides) -> Element:
-        rows, columns = (self.modes[mode] for mode in self.result.run.sides(relation))
-        figures = (
-            self._figure("In order of cluster", lambda: table_chart(relation, rows, columns))
-            if self.result.run.ties
-            else element("p", "The run keeps no ties, so the table and distinctive ties cannot be shown."),
-            self._figure("Block means", lambda: block_chart(self.result, relation)),
+    def _members(self) -> Element | None:
+        entities = self.entities
+        options = [("", f"All {entities.counted(len(entities))}")]
+        options += [(str(number), f"Group {number} ({size:,})") for number, size in entities.sizes.items()]
+        chooser = element(
+            "select", *(element("option", text, value=value) for value, text in options), autocomplete="off"
         )
-        heading = element("h2", f"Table {shown(Path(relation.name).name)}")
-        return element("section", heading, element("div", *figures, kind="figures"))
+        controls = element("label", "Show ", chooser), element("button", "Download CSV", data_download="")
+        return section(
+            "Who is in each group",
+            element("div", *controls, kind="controls"),
+            element("div", element("table", element("thead"), element("tbody")), kind="scrolls"),
+            element(
+                "div",
+                element("button", "Show more", data_more=""),
+                element("p", kind="quiet", role="status"),
+                kind="controls",
+            ),
+            kind="members",
+        )
 
-    def _figure(
-        self, title: str, draw: Callable[[], Chart], control: Element | None = None
-    ) -> Element | None:
+    def _checks(self) -> Iterator[Element | None]:
+        for draw in (count_chart, distribution_chart, tree_chart):
+            yield self._figure(partial(draw, self.entities))
+
+    def _assess_hint(self) -> Element | None:
+        if self.result.significance(self.entities.mode).height or len(self.entities.sizes) < 2:
+            return None
+        return remark(
+            "For a test against chance, each group's stability and intervals for the positions, "
+            "run relstore assess and write the report again."
+        )
+
+    def _ties(self) -> Iterator[Element | None]:
+        run = self.entities.run
+        for at, relation in enumerate(run.outline.relations):
+            rows, columns = (self.modes[mode] for mode in run.sides(relation))
+            if rows is self.entities:
+                if run.ties:
+                    yield self._figure(partial(table_chart, run.ties.relations[at], rows, columns))
+                yield self._figure(partial(block_chart, relation, rows, columns))
+
+    @staticmethod
+    def _grid(*figures: Element | None) -> Element | None:
+        return element("div", *figures, kind="figures") if any(each is not None for each in figures) else None
+
+    def _figure(self, draw: Callable[[], Chart]) -> Element | None:
         try:
             chart = draw()
         except NothingToDraw:
             return None
-        self.data["charts"].append({key: value for key, value in chart.spec.items() if key != "title"})
-        saving = element(
-            "span", *(element("button", kind, data_save=kind.lower()) for kind in ("SVG", "PNG"))
-        )
-        note = element("strong", f" {chart.note}") if chart.note else None
+        self.charts.append(chart)
         return element(
             "figure",
-            element("div", element("h3", title), control, saving, kind="heading"),
-            element("div", kind="chart", data_chart=len(self.data["charts"]) - 1),
-            element("figcaption", _CAPTIONS[title], note),
+            element("div", element("h3", chart.title), _saving(), kind="heading"),
+            element("figcaption", f"{chart.guide} {chart.note}"),
+            element("div", kind="chart"),
+            data_chart=len(self.charts) - 1,
         )
 
-    def _clusters(self, entities: Entities, typical: list[Array]) -> list[Element]:
-        if not typical:
-            return []
-        quality = entities.run.quality(entities.mode)
-        names = iter(entities.names(np.concatenate(typical)))
-        relations = entities.run.ties.touching(entities.mode) if entities.run.ties else []
-        tables = [self._distinctive(entities, each) for each in relations]
-        cards = []
-        for cluster, members in enumerate(typical):
-            cohesion = quality.cohesions[cluster]
-            facts = entities.counted(int(quality.sizes[cluster]))
-            facts += "" if np.isnan(cohesion) else f", mean similarity {cohesion:.2f}"
-            buttons = (element("li", element("button", next(names), data_row=row)) for row in members)
-            cards.append(
-                element(
-                    "article",
-                    element("h4", f"Cluster {cluster + 1}"),
-                    element("p", facts, kind="quiet"),
-                    element("h5", "Typical members"),
-                    element("ul", *buttons),
-                    *(table[cluster] for table in tables),
-                    style=f"border-top-color: {color_of(cluster)}",
-                )
-            )
-        about = "Distinctive ties are those whose mean in a cluster is furthest above their mean outside it."
-        if entities.cluster_count > len(typical):
-            about += f" These are the {len(typical)} largest of {counted(entities.cluster_count, 'cluster')}."
-        return [
-            element("h3", "Clusters"),
-            element("p", about, kind="quiet"),
-            element("div", *cards, kind="cards"),
-        ]
+    @property
+    def drawn_rows(self) -> Array:
+        """The entities that a chart has a dot for."""
+        dots = [dot["row"] for chart in self.charts for dot in chart.drawing["datasets"].get("dots", [])]
+        return np.union1d(self.map.rows if self.map else [], dots).astype(np.int64)
 
-    def _distinctive(self, entities: Entities, relation: Relation) -> list[Element | None]:
-        others = self.modes.get(relation.other(entities.mode), entities)
-        found = contrasts(entities, relation)
-        names = iter(others.names(np.concatenate([contrast.columns for contrast in found])))
-        shares = bool((relation.matrix.data == 1).all())
-
-        def number(mean: float) -> Element:
-            return element("td", f"{brief(100 * mean)}%" if shares else brief(mean))
-
-        tables: list[Element | None] = []
-        for contrast in found:
-            head = element(
-                "tr", *(element("th", text) for text in (f"Distinctive {others.noun}", "In", "Out"))
-            )
-            rows = [
-                element("tr", element("td", next(names)), number(inside), number(outside))
-                for inside, outside in zip(contrast.inside, contrast.outside, strict=True)
-            ]
-            tables.append(element("table", head, *rows) if rows else None)
-        return tables
+    def data(self) -> dict[str, Any]:
+        """What the script draws from."""
+        entities, rows = self.entities, self.drawn_rows
+        hearts = self.map.hearts(entities) if self.map else {}
+        x, y = self.map.places.round(4).T.tolist() if self.map else ([], [])
+        return {
+            "mode": entities.mode,
+            "noun": entities.noun,
+            "nouns": entities.nouns,
+            "keptNeighbors": self.result.options.top > 0,
+            "periods": self.history.periods if self.history else None,
+            "groups": [
+                {
+                    "number": group.number,
+                    "color": group.color,
+                    "keyword": group.keyword,
+                    "heart": hearts.get(group.number),
+                }
+                for group in self.groups
+            ],
+            "map": {"rows": self.map.rows.tolist() if self.map else [], "x": x, "y": y},
+            "coloredRows": rows.tolist(),
+            "colorings": [
+                {
+                    "title": coloring.title,
+                    "colors": coloring.colors,
+                    "codes": coloring.categories.codes[rows].tolist(),
+                    "parameters": coloring.parameters,
+                    "encoding": coloring.encoding,
+                }
+                for coloring in self.colorings
+            ],
+            "charts": [{"spec": chart.spec, "anchors": chart.anchors} for chart in self.charts],
+        }
 
 
-def _search(entities: Entities, searchable: int) -> Element:
-    sampled = (
-        f"The search covers a sample of {searchable:,} of {entities.counted(len(entities.labels))}, mainly those on "
-        "the map and those with the most ties. For any other, run: relstore similar ID"
+def _saving() -> Element:
+    buttons = (
+        element("button", kind, data_save=kind.lower(), aria_label=f"Save as {kind}")
+        for kind in ("SVG", "PNG")
     )
-    box = element("input", type="search", placeholder="Name or id", aria_label=f"Search mode {entities.noun}")
-    return element(
-        "div",
-        element("div", element("h3", "Neighbours"), kind="heading"),
-        box,
-        element("ul", kind="matches"),
-        element("div", kind="found", aria_live="polite"),
-        element("p", sampled, kind="quiet") if searchable < len(entities.labels) else None,
-        kind="search",
-    )
+    return element("span", *buttons, kind="saving")

@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 
 _LISTED_SIZES = 6  # more than these are given as a range, which is quicker to read
 _USEFUL_LINKS = 0.1  # the share by which linked pairs must be more alike than random ones
-_NAMES = {"pearson": "Pearson correlation", "jaccard": "Jaccard similarity", "lsa": "LSA similarity"}
+_NAMES = {
+    "pearson": "Pearson correlation",
+    "jaccard": "Jaccard similarity",
+    "lsa": "LSA similarity",
+    "ca": "correspondence analysis",
+}
 
 
 class Alert(str):
@@ -39,6 +44,8 @@ def measure_name(options: Options) -> str:
 def summarize(result: Result) -> list[str]:
     found = [line for mode in result.modes for line in findings(result, mode)]
     lines = [*found, *cautions(result), *data_lines(result), *method_lines(result)]
+    if result.options.rounds:
+        lines.append(f"To repeat it: {_command(result)}")
     return [type(line)(printable(line)) for line in lines]
 
 
@@ -47,14 +54,14 @@ def findings(result: Result, mode: str) -> Iterator[str]:
     yield from verdicts(result, mode)
 
 
-def headline(result: Result, mode: str) -> str:
-    """As in "101 senators fall into 2 groups"."""
-    sizes = result.run.quality(mode).sizes
+def headline(result: Result, mode: str, noun: str | None = None) -> str:
+    """As in "101 senators fall into 2 groups". `noun` is the word for an entity, by default the mode's name."""
+    sizes, noun = result.run.quality(mode).sizes, noun or mode
     if not len(sizes):
-        return f"No {mode} can be compared with another"
+        return f"No {noun} can be compared with another"
     members, ending = int(sizes.sum()), "s" if sizes.sum() == 1 else ""
     verb = f"form{ending}" if len(sizes) == 1 else "fall into"
-    return f"{counted(members, mode)} {verb} {counted(len(sizes), 'group')}"
+    return f"{counted(members, noun)} {verb} {counted(len(sizes), 'group')}"
 
 
 def _sizes(run: Run, mode: str) -> str:
@@ -68,20 +75,20 @@ def _sizes(run: Run, mode: str) -> str:
     return ", of " + in_words([f"{size:,}" for size in sizes])
 
 
-def verdicts(result: Result, mode: str) -> Iterator[str]:
+def verdicts(result: Result, mode: str, noun: str | None = None) -> Iterator[str]:
     """How far to trust one mode's groups. The report shows these lines under its headline."""
-    run = result.run
+    run, noun = result.run, noun or mode
     clustering = run.clusterings[mode]
     if not clustering.count:
         return
     if clustering.asked and clustering.count < clustering.asked:
-        yield f"The {plural(mode)} have only {clustering.count} distinct groups, not the {clustering.asked} asked for."
+        yield f"The {plural(noun)} have only {clustering.count} distinct groups, not the {clustering.asked} asked for."
     if mode in run.assessments:
-        yield from verdict(mode, run.assessments[mode], clustering.numbers)
+        yield from verdict(noun, run.assessments[mode], clustering.numbers)
     elif (like_noise := run.description(mode).like_noise) is not None:
-        yield quick_verdict(mode, like_noise)
+        yield quick_verdict(noun, like_noise)
     elif clustering.count > 1:
-        yield f"The run keeps no ties, so these new groups of {plural(mode)} were not checked against noise."
+        yield f"The run keeps no ties, so these new groups of {plural(noun)} were not checked against noise."
 
 
 def cautions(result: Result) -> Iterator[str]:
@@ -149,15 +156,14 @@ def method_lines(result: Result) -> Iterator[str]:
             yield f"Neighbours of {plural(mode)} come from an index, {found}."
     if run.options.is_limit and run.fit.converged:
         yield "The limit shows the main camps. To see who is closest within a camp, leave out --measure."
-    if run.options.rounds:
-        yield f"To repeat it: {_command(result)}"
 
 
 def _command(result: Result) -> str:
     tables = list(result.inputs.tables)
     if result.run.links:
         tables.insert(-1, "--links")
-    return shlex.join(["relstore", "solve", *tables, *result.run.options.as_flags()])
+    on_dask = ["--scheduler", "ADDRESS"] if result.run.ties is None else []
+    return shlex.join(["relstore", "solve", *tables, *on_dask, *result.run.options.as_flags()])
 
 
 def _similarity(run: Run) -> str:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
-from relstore._util.messages import plural
+from relstore._util.messages import plural, words_of
 from relstore.storage import catalog
 from relstore.storage.connection import Connection, quote, scalar
 
@@ -49,11 +48,3 @@ def sure_name_columns(connection: Connection, tables: list[str], mode: str) -> l
         return last != "description" and is_own and distinct > _LEAST_DISTINCT
 
     return list(filter(is_sure, name_columns(connection, tables)))
-
-
-def words_of(column: str) -> list[str]:
-    """
-    >>> words_of("StockCode_id")
-    ['stock', 'code', 'id']
-    """
-    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())
