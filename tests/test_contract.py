@@ -23,6 +23,9 @@ MEASURES = [
 HYBRIDS = [{}, {"hybrid": "context"}, {"hybrid": "combined", "content_weight": 0.3, "directed": True}]
 SMOOTH = {"hybrid": "smooth", "hops": 2}
 CASES = [m | h for m in MEASURES for h in HYBRIDS] + [MEASURES[i] | SMOOTH for i in (0, 2, 6)]
+# These have their equations in test_auto.py. As they stand, the example's values are read as answers.
+AUTO, DETAILED = {"measure": "auto"}, {"measure": "auto", "absent": "zero", "overlap": 0.7, "evidence": 6}
+CASES += [AUTO, AUTO | SMOOTH, DETAILED, DETAILED | HYBRIDS[2], DETAILED | SMOOTH]
 every_case = pytest.mark.parametrize("options", CASES, ids=lambda case: "-".join(map(str, case.values())))
 
 
@@ -32,6 +35,8 @@ def example(options):
     matrix = np.zeros((15, 11))
     matrix[:12, :9] = (random.random((12, 9)) < 0.5) * random.choice([-1, 1, 2, 3], (12, 9))
     matrix[13:, 9:] = [[1, 2], [3, 1]]
+    if options["measure"] == "auto":
+        matrix[12] = np.nan
     adjacency = (random.random((16, 16)) < 0.15) * random.integers(1, 4, (16, 16))
     np.fill_diagonal(adjacency, 0)
     adjacency[15, 0] = adjacency[0, 15] = 1
@@ -53,7 +58,7 @@ def test_every_interface_agrees_with_the_equations(options, store, cli):
     result = solved(options)
     ours, ids = result.matrix(), result.ids()
     assert np.isnan(ours[12]).all() and np.isnan(ours).sum() == 2 * len(ids) - 1
-    if options.get("hybrid") != "smooth":
+    if options.get("hybrid") != "smooth" and options["measure"] != "auto":
         expected = literal.content(
             matrix, options["measure"], options.get("rounds"), options.get("dimensions")
         )
@@ -97,7 +102,7 @@ def test_neighbours_are_the_most_similar(options):
     similarities, component = result.matrix(), result.entities()["component"].to_numpy()
     for (id,), rows in result.neighbors().group_by("id"):
         allowed = (np.arange(len(similarities)) != id) & ~np.isnan(similarities[id])
-        if options["measure"] == "generalized":
+        if result.options.measure == "generalized":
             allowed &= component == component[id]
         assert_allclose(rows["similarity"], np.sort(similarities[id, allowed])[::-1][:10], atol=1.1e-3)
         assert_allclose(rows["similarity"], similarities[id, rows["neighbor"]], atol=2e-6)
@@ -132,5 +137,5 @@ def test_placing_an_object_of_the_run_gives_it_back(options, store):
     own = result.neighbors().filter(id=0)
     assert_allclose(placed["similarities"][0], own["similarity"], atol=1e-5)
     assert ("vector" in placed.columns) == (
-        options["measure"] in ("generalized", "lsa") and options.get("hybrid", "smooth") == "smooth"
+        result.options.measure in ("generalized", "lsa") and options.get("hybrid", "smooth") == "smooth"
     )

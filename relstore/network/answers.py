@@ -16,6 +16,7 @@ _MOST_LEVELS = 11  # a scale from 0 to 10
 _LEAST_COUNT_LEVELS = 4  # fewer levels of falling frequency may be yes, no and abstain
 _FULL = 0.75  # share of filled cells from which the gaps can say little
 _FULL_IF_SIGNED = 0.5  # signed values are seldom amounts, so less proof is needed
+_LEAST_ASKED = 0.25  # a split questionnaire is fuller than this, and a table of ratings is not
 _LEAST_NEGATIVE = 0.02  # fewer negative values than this are refunds and slips
 _ENOUGH_ANSWERS = 10  # for the mean of a setting
 # With more zeros than this, a table is ties written out in full. One that has gaps as well tells zeros from
@@ -48,8 +49,8 @@ def holds_answers(matrix: sparse.csr_array) -> bool:
     if filled >= _FULL:
         return on_a_scale or _variation(matrix) < _MOST_VARIATION
     like_counts = len(frequencies) >= _LEAST_COUNT_LEVELS and (np.diff(frequencies[:3]) < 0).all()
-    evenly_asked = widely_asked and unevenness(asked) <= 1
-    return on_a_scale and not like_counts and evenly_asked and _values_agree(matrix)
+    by_design = widely_asked and filled >= _LEAST_ASKED and unevenness(asked) <= 1
+    return on_a_scale and not like_counts and by_design and _values_agree(matrix)
 
 
 def is_on_a_scale(matrix: sparse.csr_array) -> bool:

@@ -50,7 +50,7 @@ class Outline(ABC):
 
     def ties(self, mode: str) -> Array:
         """How many ties each entity has."""
-        return np.sum([r.margin(mode).ties for r in self.touching(mode)], axis=0)
+        return np.sum([r.ties(mode) for r in self.touching(mode)], axis=0)
 
     def ties_of(self, modes: list[str]) -> Array:
         return np.concatenate([self.ties(mode) for mode in modes])

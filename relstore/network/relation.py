@@ -93,6 +93,10 @@ class RelationOutline(Sides):
     @abstractmethod
     def margin(self, mode: str) -> Margin: ...
 
+    def ties(self, mode: str) -> Array:
+        """How many ties each entity has."""
+        return self.margin(mode).ties
+
 
 class SummedTies(Sides):
     """Ties that can be added up over groups, in memory or on Dask workers.
@@ -145,6 +149,13 @@ class Relation(RelationOutline, SummedTies):
     @cached_property
     def _margins(self) -> dict[str, Margin]:
         return {}
+
+    @cached_property
+    def _column_ties(self) -> Array:
+        return np.bincount(self.matrix.indices, minlength=self.shape[1])
+
+    def ties(self, mode: str) -> Array:
+        return np.diff(self.matrix.indptr) if mode == self.row_mode else self._column_ties
 
     def rows_of(self, mode: str) -> sparse.csr_array:
         """The matrix with one row for each entity of `mode`."""

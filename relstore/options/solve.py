@@ -249,6 +249,8 @@ class Options:
         """The words of a command line that gives these options."""
         words = []
         for name, value in self.as_dict().items():
+            if name == "measure" and value == "generalized" and self.rounds:
+                continue  # --rounds says as much, and the name alone stands for the limit
             if value is True:
                 words.append(flag(name))
             elif value != RUN_OPTIONS[name].default:

@@ -8,26 +8,26 @@ from __future__ import annotations
 
 from typing import Any
 
-from relstore.network.answers import holds_answers, is_on_a_scale, share_filled, unevenness
+import numpy as np
+
+from relstore.network.answers import holds_answers, is_on_a_scale, share_filled
 from relstore.network.network import Network
 from relstore.network.outline import Outline
 from relstore.options.solve import Options
-from relstore.runs.overlap_trial import where_overlap_helps
+from relstore.runs.overlap import overlaps_to_try, where_overlap_helps
 from relstore.similarity.solver.start import EXACT_UP_TO
 
 # Answers this complete are best compared as they are. A second round serves pairs who share few.
 _COMPLETE = 0.8
+_SPARSE_NETWORK, _ROUNDS_ON_SPARSE_NETWORKS = 20, 4  # links for each node, and rounds below that
+_SPARSE_RELATION, _ROUNDS_WITH_A_SPARSE_RELATION = 5, 8  # the same for one relation among several
 # Neighbours are as good at 64 dimensions as at twice that, in half the time.
 _DIMENSIONS = 64
 # A setting's vector and its basis then take under 1 KB.
 _MOST_DIMENSIONS = 112
 # Links can bring out directions that are faint in the ties.
 _SMOOTHED_DIMENSIONS, _SMOOTHED_DIMENSIONS_IF_CHEAP = 80, 256
-_ENOUGH_TIES = 10
-# Most of the similarity, so that the rest only orders those who share little or nothing.
-_OVERLAP = 0.9
-# Objects whose settings are this many times as uneven as they are, are documents among words.
-_FAR_MORE_UNEVEN = 2
+_ENOUGH_TIES = 10  # asking for more favours the popular, and gains next to nothing
 
 
 def choose(ties: Network, options: Options) -> Options:
@@ -59,7 +59,7 @@ def choose_by_values(ties: Network, options: Options) -> Options:
             "rounds": 1 if len(matrices) == 1 and share_filled(matrices[0]) >= _COMPLETE else 2,
         }
     else:
-        chosen = {"weighting": "logtfidf", "rounds": 2, "parts": "apart"}
+        chosen = {"weighting": "logtfidf", "rounds": _rounds_on_ties(ties), "parts": "apart"}
     # Smoothing leaves round groups, so there k-means draws the best borders once it is told how many.
     if options.hybrid is None or (options.hybrid == "smooth" and options.clusters is None):
         chosen["method"] = "density"
@@ -68,7 +68,7 @@ def choose_by_values(ties: Network, options: Options) -> Options:
 
 def choose_by_counts(outline: Outline, options: Options) -> Options:
     """The rest, from every entity's number of ties. `options` are those that `choose_by_values` gave."""
-    overlap = _overlaps(outline) if options.absent == "zero" else None
+    overlap = overlaps_to_try(outline) if options.absent == "zero" else None
     return _filled(
         options,
         {"dimensions": _dimensions(outline, options), "evidence": _evidence(outline), "overlap": overlap},
@@ -79,31 +79,34 @@ def _filled(options: Options, chosen: dict[str, Any]) -> Options:
     return options.replace(**{name: value for name, value in chosen.items() if name not in options.given})
 
 
-def _dimensions(outline: Outline, options: Options) -> int:
-    """All that the exact round needs, where that is few. Each mode after the first takes a share."""
+def _rounds_on_ties(ties: Network) -> int:
+    """Likeness travels one tie in each half round, so it needs longer where ties are few."""
+    ties_per_row = min(np.count_nonzero(r.matrix.data) / r.shape[0] for r in ties.relations)
+    if ties.one_mode and ties_per_row < _SPARSE_NETWORK:
+        return _ROUNDS_ON_SPARSE_NETWORKS
+    if len(ties.relations) > 1 and ties_per_row < _SPARSE_RELATION:
+        return _ROUNDS_WITH_A_SPARSE_RELATION
+    return 2
+
+
+def _dimensions(outline: Outline, options: Options) -> int | None:
+    """None where the exact round needs few. Each mode after the first takes a share."""
     objects, *others = outline.sizes.values()
     exact = sum(min(objects, size) for size in others)
+    if exact <= _MOST_DIMENSIONS:
+        return None
     if options.hybrid == "smooth":
         return _SMOOTHED_DIMENSIONS_IF_CHEAP if exact <= EXACT_UP_TO else _SMOOTHED_DIMENSIONS
-    return min(_MOST_DIMENSIONS, _MOST_DIMENSIONS if exact <= _MOST_DIMENSIONS else _DIMENSIONS * len(others))
+    return min(_DIMENSIONS * len(others), _MOST_DIMENSIONS)
 
 
-def _evidence(outline: Outline) -> dict[str, int] | None:
-    """Where most entities of a mode have few ties, few must be enough."""
-    modes = outline.modes[:1] if outline.one_mode else outline.modes
-    counts = {mode: outline.ties(mode) for mode in modes}
-    enough = {mode: min(_ENOUGH_TIES, int(ties.mean())) for mode, ties in counts.items()}
-    return {
-        mode: least for mode, least in enough.items() if (counts[mode] < least).any() and least > 1
-    } or None
-
-
-def _overlaps(outline: Outline) -> dict[str, float] | None:
-    """Shared ties lead in a mode of hits and a long tail, whose detail a few dimensions cannot hold."""
-    if outline.one_mode:
-        return None
-    uneven = {mode: unevenness(outline.ties(mode)) for mode in outline.modes}
-    modes = [mode for mode in outline.modes if uneven[mode] > 1]
-    if max(uneven.values()) > _FAR_MORE_UNEVEN * uneven[outline.modes[0]]:
-        modes = [mode for mode in modes if mode != outline.modes[0]]
-    return dict.fromkeys(modes, _OVERLAP) or None
+def _evidence(outline: Outline) -> int | dict[str, int] | None:
+    """For each mode in which some fall short of it. Where most have few ties, few must be enough."""
+    needed = {}
+    for mode in outline.modes:
+        ties = outline.ties(mode)
+        typical = np.square(ties, dtype=np.float64).sum() / ties.sum()  # for the entity at a random tie's end
+        enough = min(_ENOUGH_TIES, int(typical / 2))
+        if ((ties > 0) & (ties < enough)).any():
+            needed[mode] = enough
+    return max(needed.values(), default=None) if outline.one_mode else needed

@@ -7,12 +7,16 @@ where w is the overlap, and e = min(1, ties / evidence). Each factor is carried 
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal, row_lengths, scale_rows
+from relstore._util.messages import a_few
+from relstore.errors import OptionError
+from relstore.options.declaration import flag
 from relstore.options.solve import Options
 from relstore.similarity.spaces.rows import Rows
 
@@ -41,3 +45,13 @@ class Detail:
         lengths = row_lengths(vectors).astype(np.float64) * np.sqrt(self.overlap / (1 - self.overlap))
         scales = lengths * reciprocal(np.sqrt(rows.power(2).sum(axis=1)))
         return Rows(scale_rows(rows, scales), np.zeros(len(lengths)), lengths > 0)
+
+
+def check_modes(options: Options, modes: Sequence[str]) -> None:
+    for name in ("evidence", "overlap"):
+        by_mode = getattr(options, name)
+        for mode in by_mode if isinstance(by_mode, Mapping) else ():
+            if mode not in modes:
+                raise OptionError(
+                    f"{flag(name)} names the mode {mode!r}, but the modes here are {a_few([*modes])}."
+                )

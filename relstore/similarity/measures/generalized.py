@@ -13,7 +13,7 @@ from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
 from relstore.network.relation import Margin
 from relstore.options.solve import Options
-from relstore.similarity.measures.detail import Detail
+from relstore.similarity.measures.detail import Detail, check_modes
 from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
 from relstore.similarity.solver import operations
 from relstore.similarity.solver.centering import Centering
@@ -35,6 +35,7 @@ class Generalized(Measure):
             affordable_width([min(sizes)], sum(sizes), options.rounds, options.dimensions, np.float32)
 
     def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        check_modes(options, network.modes)
         if options.rounds is None:
             most = options.max_rounds or MAX_ROUNDS
             solution = solve_limit(
@@ -53,9 +54,8 @@ class Generalized(Measure):
         axis = _leading_axis(vectors[network.modes[0]])
         positions = {}
         for mode, own in vectors.items():
-            detail, ties = Detail.of(options, mode), network.ties(mode)
             positions[mode] = self._positions(network, mode, solution.firmness[mode] * (own @ axis))
-            own *= detail.lengths(ties)[:, None]
+            own *= Detail.of(options, mode).lengths(network.ties(mode))[:, None]
         return Fit(
             vectors=vectors,
             positions=positions,
