@@ -126,7 +126,7 @@ def _profile(
         "share here": [_percent(row["share_in"]) for row in rows],
         "elsewhere": [_percent(row["share_out"]) for row in rows],
     }
-    if (traits["mean_in"] != traits["share_in"]).any() or "mean" in traits["basis"]:
+    if not traits["mean_in"].is_close(traits["share_in"]).all() or "mean" in traits["basis"]:
         columns["mean here"] = [f"{row['mean_in']:,.2f}" for row in rows]
         columns["mean elsewhere"] = [f"{row['mean_out']:,.2f}" for row in rows]
     frame = pl.DataFrame({name: cells for name, cells in columns.items() if cells})

@@ -44,9 +44,7 @@ class Stability:
             overlaps, counterparts = _matched(self._labels[both], labels[both], len(self._overlaps))
             self._overlaps += overlaps
             self._stayed[both] += counterparts[self._labels[both]] == labels[both]
-        positions = np.nan_to_num(positions)
-        shifts = np.copysign(1, np.nan_to_num(self._positions) @ positions) * positions - self._positions
-        self._squared_shifts += shifts**2
+        self._squared_shifts += _squared_shifts(self._positions, np.nan_to_num(positions))
 
     def assessment(self, significance: Significance) -> Assessment:
         from scipy.special import stdtrit
@@ -63,6 +61,14 @@ class Stability:
             position_low=self._positions - margin,
             position_high=self._positions + margin,
         )
+
+
+def _squared_shifts(positions: Array, drawn: Array) -> Array:
+    """Each entity's own shift, and its part in a stretch of the whole axis. They are kept apart because the
+    most extreme entity may set the unit, and its shift and the stretch would then cancel."""
+    known = np.nan_to_num(positions)
+    stretch = known @ drawn / (known @ known or 1)  # negative where the draw's axis is the mirror image
+    return (drawn - stretch * positions) ** 2 + ((abs(stretch) - 1) * positions) ** 2
 
 
 def _matched(labels: Array, drawn: Array, count: int) -> tuple[Array, Array]:
