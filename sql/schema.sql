@@ -6,7 +6,8 @@
 
 create table _relstore_format (
     version integer not null,
-    digest  varchar                   -- of the scripts in this folder that the store was last fitted to
+    digest  varchar,                  -- of the scripts in this folder that the store was last fitted to
+    seal    bigint                    -- the file's modification time, as long as only relstore has written to it
 );
 
 -- The tables that relstore made. It never changes any other.
@@ -43,7 +44,9 @@ create table _relstore_runs (
     version    varchar not null,
     created_at timestamp not null,
     series     varchar,
-    period     varchar
+    period     varchar,
+    fingerprints varchar,           -- JSON: of the tables' rows when they were read
+    set_aside  boolean              -- it was called `default` until another table was solved
 );
 
 -- A run keeps its own copy of the ties, so it still explains, places and regroups after its table changes.
@@ -77,7 +80,8 @@ create table _relstore_modes (
     method  varchar not null,
     asked   integer,                -- the number of clusters asked for; NULL if chosen from the data
     recall  double not null,
-    like_noise boolean              -- the quick check of its clusters; NULL if none was made
+    like_noise boolean,             -- the quick check of its clusters; NULL if none was made
+    seed    varchar                 -- of its grouping, with any number of digits; NULL in runs from format 1
 );
 
 -- `entity` numbers a mode's ids from 0.

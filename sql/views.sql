@@ -5,7 +5,14 @@ create view runs as
 select
     r.run, r.measure, r.hybrid, r.rounds, r.hops, r.converged, r.exact, r.error, r.rank,
     (select min(m.recall) from _relstore_modes m where m.run_id = r.run_id) as recall,
-    r.stale, r.tables, r.parameters, r.version, r.created_at, r.series, r.period
+    r.stale, r.tables, r.parameters, r.version, r.created_at, r.series, r.period,
+    (
+        select list(
+            {'mode': m.mode, 'method': m.method, 'clusters': m.asked, 'seed': try_cast(m.seed as ubigint)}
+            order by m.mode_id
+        )
+        from _relstore_modes m where m.run_id = r.run_id
+    ) as groupings
 from _relstore_runs r;
 
 comment on view runs is 'One row for each stored result.';
@@ -19,13 +26,14 @@ comment on column runs.exact is 'False if the run did not converge, or its start
 comment on column runs.error is 'Estimated largest gap to the exact similarities. NULL if unknown.';
 comment on column runs.rank is 'Length of the vectors. NULL if the measure has none.';
 comment on column runs.recall is 'Share of the true ten nearest that the neighbours hold, on a sample, for the worst mode. 1 if the search was exact.';
-comment on column runs.stale is 'True once a table that the run was solved from has been appended to, replaced or dropped.';
+comment on column runs.stale is 'True once a table that the run was solved from has changed or gone. Other clients than relstore see a change by SQL after relstore''s next write.';
 comment on column runs.tables is 'The tables that were solved.';
 comment on column runs.parameters is 'The options, as JSON.';
 comment on column runs.version is 'The relstore version that solved it.';
 comment on column runs.created_at is 'When the run was stored, in UTC.';
 comment on column runs.series is 'The name of the series that the run is one period of, or NULL.';
 comment on column runs.period is 'That period, or NULL.';
+comment on column runs.groupings is 'The options that repeat each mode''s clusters. They differ from parameters once one mode is grouped anew.';
 
 create view entities as
 select

@@ -19,8 +19,7 @@ def drop(path: Path, name: str, kind: str | None) -> list[str]:
             table = catalog.own_tables(connection)[name.lower()].name
             return [f"Dropped the table {table!r}.", *table_writing.drop_table(connection, table)]
         runs = [name] if kind == "run" else catalog.series_runs(connection)[name]
-        for run in runs:
-            catalog.delete_run(connection, run)
+        catalog.delete_runs(connection, runs)
         migration.fit_views(connection)
         return [
             f"Dropped the {kind} {name!r}"

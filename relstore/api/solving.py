@@ -187,7 +187,7 @@ def solve_checked(
     name: str,
     progress: Progress,
     notes: Sequence[str] = (),
-    origin: tuple[Path, list[Any]] | None = None,
+    origin: tuple[Path, dict[str, Any]] | None = None,
 ) -> Result | Series:
     """A run, or with `per` a series. `tables` is emptied as soon as a run's matrices can stand for it."""
     if request.per:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -21,10 +22,11 @@ from relstore.results.result import Result
 from relstore.runs.run import check_sizes
 from relstore.series.series import Series
 from relstore.series.solving import Linked
-from relstore.storage import catalog, saving, schema, table_reading
+from relstore.storage import catalog, default_run, saving, schema, staleness, table_reading
 from relstore.storage.connection import Connection, refuse_own_connection
 from relstore.storage.finding import find_in_store
 from relstore.storage.loading import load
+from relstore.storage.staleness import Fingerprints
 
 # Finished work is worth a far longer wait for the lock than work that has not begun.
 _PATIENT_WAIT = 600.0
@@ -45,23 +47,23 @@ def solve_tables(
     progress("Reading", None)
     names = [os.fspath(name) for name in given]
     if request.scheduler is not None:
-        result, versions = _solve_on_dask(path, given, request, progress)
-        return keep(path, replace(result, name=run, origin=(path, versions)), progress)
+        result, fingerprints = _solve_on_dask(path, given, request, progress)
+        return keep(path, replace(result, name=run, origin=(path, fingerprints)), progress)
     if any(_is_folder(path, name) for name in given if os.path.isdir(name)):
         raise OptionError("A folder is solved only with --scheduler. Add that, or ingest its files first.")
-    tables, linked, hints, versions = _read(path, names, links, request)
+    tables, linked, hints, fingerprints = _read(path, names, links, request)
     if isinstance(request.follow, str):
         request = replace(request, follow=run_to_follow(path, request.follow, run))
         if request.follow is None:
             hints.append(f"There was no run {run!r} to follow, so this one starts the numbering.")
     return keep(
-        path, solve_checked(tables, linked, request, run, progress, hints, (path, versions)), progress
+        path, solve_checked(tables, linked, request, run, progress, hints, (path, fingerprints)), progress
     )
 
 
 def _solve_on_dask(
     path: Path, given: Sequence[str | os.PathLike[str]], request: Request, progress: Progress
-) -> tuple[Result, list[Any]]:
+) -> tuple[Result, Fingerprints]:
     from relstore.distributed import sources
     from relstore.distributed.solve import solve_data, solve_origin
     from relstore.distributed.workers import connected
@@ -76,7 +78,7 @@ def _solve_on_dask(
             raise StoreError(f"Cannot create {str(path)!r}: its folder is missing or read-only. Check --db.")
         name = Path(given[0]).name
         columns = request.layout_for(name, [name])
-        return solve_data(name, given[0], columns, request.options, request.scheduler, progress), []
+        return solve_data(name, given[0], columns, request.options, request.scheduler, progress), {}
     with ExitStack() as stack:
         workers = stack.enter_context(connected(request.scheduler))
         with schema.reading(path) as connection:
@@ -87,9 +89,9 @@ def _solve_on_dask(
                 else table_reading.default_table(connection)
             )
             origin = stack.enter_context(sources.of_table(connection, name, request.layout_for(name, [name])))
-            versions = catalog.table_versions(connection, [name])
+            fingerprints = staleness.fingerprints(connection, [name])
         refuse_own_connection(path)
-        return solve_origin(workers, origin, request.options, progress), versions
+        return solve_origin(workers, origin, request.options, progress), fingerprints
 
 
 def _is_folder(path: Path, name: str | os.PathLike[str]) -> bool:
@@ -110,8 +112,8 @@ def _check_can_keep(connection: Connection, path: Path) -> None:
 
 def _read(
     path: Path, names: Sequence[str], links: str | None, request: Request
-) -> tuple[dict[str, Table], Linked, list[str], list[Any]]:
-    """The tables and links, notes for the user, and the tables' versions."""
+) -> tuple[dict[str, Table], Linked, list[str], Fingerprints]:
+    """The tables and links, notes for the user, and the tables' fingerprints."""
     with schema.reading(path) as connection:
         _check_can_keep(connection, path)
         names = names or [table_reading.default_table(connection)]
@@ -127,12 +129,12 @@ def _read(
             else table_reading.read_table(connection, links, None, request.link_layout, as_links=True)
         )
         used = [*tables, *(linked[:1] if linked else ())]
-        versions = catalog.table_versions(connection, used)
+        fingerprints = staleness.fingerprints(connection, used)
         is_relation = next(iter(tables.values())).kind == "relation"
         unused = table_reading.unused_link_tables(connection, used) if is_relation and not linked else []
     refuse_own_connection(path)
     hints = [f"The link table {name!r} was not used. To use it, add --links {name}." for name in unused]
-    return tables, linked, hints, versions
+    return tables, linked, hints, fingerprints
 
 
 def _refuse_early(connection: Connection, names: Sequence[str], options: Options) -> None:
@@ -156,17 +158,23 @@ def keep(path: Path, solved: Solved, progress: Progress) -> Solved:
         saving.complete(result.run, progress)
     progress("Saving", None)
     with schema.writing(path, _PATIENT_WAIT) as connection:
-        store, versions = results[0].origin or (None, None)
-        stale = store == path and versions != catalog.table_versions(connection, results[0].inputs.tables)
+        origin = results[0].origin if results[0].origin and results[0].origin[0] == path else None
+        changed = bool(
+            origin and staleness.have_changed(origin[1], staleness.fingerprints(connection, origin[1]))
+        )
         results = [
-            replace(each, stale=each.stale or stale, find_by_name=partial(find_in_store, path))
+            replace(
+                each, stale=each.stale or changed, origin=origin, find_by_name=partial(find_in_store, path)
+            )
             for each in results
         ]
-        if isinstance(solved, Series):
-            for run in catalog.series_runs(connection).get(solved.name, ()):
-                catalog.delete_run(connection, run)
-        for result in results:
-            saving.save(connection, result)
+        is_series = isinstance(solved, Series)
+        relations = [relation.name for relation in results[0].run.outline.relations]
+        notes = default_run.make_way(connection, solved.name, relations, series=is_series)
+        periods = catalog.series_runs(connection).get(solved.name, []) if is_series else []
+        saving.save(connection, results, replaced=periods)
+    for line in notes:
+        logging.getLogger("relstore").warning(line)
     return cast(
         Solved, Series(solved.name, results, solved.notes) if isinstance(solved, Series) else results[0]
     )

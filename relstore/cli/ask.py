@@ -12,8 +12,8 @@ from relstore.cli.shared import (
     completing,
     format_option,
     mode_option,
-    open_for_run,
     quiet_option,
+    reading_run,
     run_option,
     store_option,
 )
@@ -22,7 +22,7 @@ from relstore.cli.terminal import ProgressLine, clear_progress, note
 if TYPE_CHECKING:
     import polars as pl
 
-    from relstore import Store
+    from relstore.storage.connection import Connection
 
 
 def _print(rows: pl.DataFrame, style: str) -> None:
@@ -31,30 +31,28 @@ def _print(rows: pl.DataFrame, style: str) -> None:
     print_rows(rows, style)
 
 
-def _called(store: Store, run: str, mode: str, id: str) -> str:
+def _called(connection: Connection, run: str, mode: str, id: str) -> str:
     """An entity in a sentence: by its name and id, or by its id alone."""
-    from relstore.storage import queries, schema
+    from relstore.storage import queries
 
-    with schema.reading(store.path) as connection:
-        name = queries.names_of(connection, run, mode, [id]).get(id)
+    name = queries.names_of(connection, run, mode, [id]).get(id)
     return f"{name!r} (id {id!r})" if name else repr(id)
 
 
 def _with_names(
-    store: Store, run: str, mode: str, rows: pl.DataFrame, columns: dict[str, str]
+    connection: Connection, run: str, mode: str, rows: pl.DataFrame, columns: dict[str, str]
 ) -> pl.DataFrame:
     """`rows`, with a column of names after each of the id `columns`, if an attribute table has any."""
     from relstore.ingest.tidy import id_text
-    from relstore.storage import queries, schema
+    from relstore.storage import queries
 
-    with schema.reading(store.path) as connection:
-        for column, heading in columns.items():
-            ids = id_text(rows[column])
-            rows = rows.with_columns(ids)
-            if names := queries.names_of(connection, run, mode, ids.drop_nulls().to_list()):
-                rows.insert_column(
-                    rows.get_column_index(column) + 1, ids.replace_strict(names, default=None).alias(heading)
-                )
+    for column, heading in columns.items():
+        ids = id_text(rows[column])
+        rows = rows.with_columns(ids)
+        if names := queries.names_of(connection, run, mode, ids.drop_nulls().to_list()):
+            rows.insert_column(
+                rows.get_column_index(column) + 1, ids.replace_strict(names, default=None).alias(heading)
+            )
     return rows
 
 
@@ -79,29 +77,29 @@ def similar(id: str, run: str | None, mode: str | None, top: int, style: str, db
     """
     import polars as pl
 
-    from relstore.storage import catalog, finding, queries, schema
+    from relstore.storage import catalog, finding, queries
 
-    store = open_for_run(db, run)
-    with schema.reading(store.path) as connection:
+    with reading_run(db, run) as (store, connection):
         run, asked = catalog.run_named(connection, run), mode
         mode = queries.mode_named(connection, run, asked)
         if not finding.tie_counts(connection, run, mode, [id]):
             mode, id = finding.entity_named(connection, run, id, asked) or (mode, id)
         rows = queries.kept_neighbors(connection, run, mode, id, top)
         ties = finding.tie_counts(connection, run, mode, [id, *([] if rows is None else rows["neighbor"])])
-    if rows is None:
-        result = store.result(run)
-        rows = result.similar(id, top, mode)
-        if not rows.height:
-            reason = result.entities(mode)["reason"][result.row_of(id, mode)]
-            note(f"{id!r} has no neighbours ({reason or 'no chain of ties joins it to another'}).")
-    else:
-        rows = rows.with_columns(ties=pl.col("neighbor").replace_strict(ties))
-    if rows.height and id in ties:
-        note(
-            f"The {plural(mode)} most like {_called(store, run, mode, id)}, with {counted(ties[id], 'tie')}:"
-        )
-    _print(_with_names(store, run, mode, rows.drop("id"), {"neighbor": "name"}), style)
+        if rows is None:
+            result = store.result(run)
+            rows = result.similar(id, top, mode)
+            if not rows.height:
+                reason = result.entities(mode)["reason"][result.row_of(id, mode)]
+                note(f"{id!r} has no neighbours ({reason or 'no chain of ties joins it to another'}).")
+        else:
+            rows = rows.with_columns(ties=pl.col("neighbor").replace_strict(ties))
+        if rows.height and id in ties:
+            note(
+                f"The {plural(mode)} most like {_called(connection, run, mode, id)}, with {counted(ties[id], 'tie')}:"
+            )
+        rows = _with_names(connection, run, mode, rows.drop("id"), {"neighbor": "name"})
+    _print(rows, style)
 
 
 @click.command()
@@ -123,18 +121,20 @@ def explain(a: str, b: str, run: str | None, mode: str | None, top: int, style: 
     Example:
       relstore explain Evelyn Laura
     """
-    store = open_for_run(db, run)
-    result = store.result(run)
-    mode, first = result.entity(a, mode)
-    a, b = result.ids_of(mode).text.gather([first, result.row_of(b, mode)])
-    rows = result.explain(a, b, mode, top)
-    totals = dict(rows.select("kind", "kind_total").head(-1).rows())  # without the remainder
-    by_kind = ", ".join(f"{total:.4f} {kind}" for kind, total in totals.items()) or "they share nothing"
-    pair = " and ".join(_called(store, result.name, mode, id) for id in (a, b))
-    note(f"The similarity of {pair} is {result.similarity(a, b, mode):.4f}: {by_kind}.")
-    if len(result.modes) <= 2 and not result.options.hybrid:
-        other = next((other for other in result.modes if other != mode), mode)
-        rows = _with_names(store, result.name, other, rows, {"a_setting": "a_name", "b_setting": "b_name"})
+    with reading_run(db, run) as (store, connection):
+        result = store.result(run)
+        mode, first = result.entity(a, mode)
+        a, b = result.ids_of(mode).text.gather([first, result.row_of(b, mode)])
+        rows = result.explain(a, b, mode, top)
+        totals = dict(rows.select("kind", "kind_total").head(-1).rows())  # without the remainder
+        by_kind = ", ".join(f"{total:.4f} {kind}" for kind, total in totals.items()) or "they share nothing"
+        pair = " and ".join(_called(connection, result.name, mode, id) for id in (a, b))
+        note(f"The similarity of {pair} is {result.similarity(a, b, mode):.4f}: {by_kind}.")
+        if len(result.modes) <= 2 and not result.options.hybrid:
+            other = next((other for other in result.modes if other != mode), mode)
+            rows = _with_names(
+                connection, result.name, other, rows, {"a_setting": "a_name", "b_setting": "b_name"}
+            )
     _print(rows, style)
 
 
@@ -177,8 +177,8 @@ def evaluate(labels: str | None, runs: tuple[str, ...], mode: str | None, style:
 def query(sql: str, style: str, db: str | None) -> None:
     """Run a DuckDB query over the tables and results. It cannot change the store.
 
-    The views are runs, similarities, neighbors, clusters, entities, embeddings, cluster_summary, blocks, merges
-    and profiles.
+    Results are views, such as runs, neighbors, clusters and entities. This lists them all:
+    select view_name, comment from duckdb_views() where comment is not null
 
     \b
     Example:

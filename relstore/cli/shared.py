@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
 import relstore
 from relstore.cli.terminal import be_quiet, note
+
+if TYPE_CHECKING:
+    from relstore.storage.connection import Connection
 
 
 def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -23,15 +28,22 @@ def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], l
     return complete
 
 
-def open_for_run(db: str | None, run: str | None) -> relstore.Store:
-    """The store, after a note if the run is stale."""
+@contextmanager
+def reading_run(db: str | None, run: str | None) -> Iterator[tuple[relstore.Store, Connection]]:
+    """The store, held open for reading, after a note if the run is stale."""
     from relstore.storage import queries, schema
 
     store = relstore.open(db)
     with schema.reading(store.path) as connection:
         if stale := queries.stale_note(connection, run):
             note(stale)
-    return store
+        yield store, connection
+
+
+def open_for_run(db: str | None, run: str | None) -> relstore.Store:
+    """The store, closed again after that note."""
+    with reading_run(db, run) as (store, _):
+        return store
 
 
 store_option = click.option(

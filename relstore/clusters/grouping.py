@@ -31,6 +31,7 @@ class Clustering:
     carried_numbers: Array | None = None
     moved: Array | None = None
     scores: Mapping[int, float] = field(default_factory=dict)  # by number of groups that was tried
+    seed: int | None = None
 
     @property
     def numbers(self) -> Array:
@@ -97,7 +98,7 @@ def group_modes(
     def finished(task: Task, groups: Groups) -> Clustering:
         labels = largest_first(np.where(task.space.defined, groups.labels, -1))
         scores = task.scores if groups.scores is None else groups.scores
-        return Clustering(labels, method, asked, groups.tree, scores=scores)
+        return Clustering(labels, method, asked, groups.tree, scores=scores, seed=seed)
 
     if algorithm.joint and not network.one_mode:
         columns = task_for(network.modes[1])

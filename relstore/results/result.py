@@ -39,8 +39,8 @@ class Result:
     run: Run
     name: str = "default"
     stale: bool = False
-    # The store that its tables were read from, and their versions then: they may change before it is saved.
-    origin: tuple[Path, list[Any]] | None = None
+    # The store that its tables were read from, and their fingerprints then: they may change before it is saved.
+    origin: tuple[Path, dict[str, Any]] | None = None
     series: str | None = None
     period: str | None = None
     # Of a stored run: from the run's name, an entity's name and perhaps its mode, to its mode and id.

@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from relstore._util.messages import a_few, did_you_mean
 from relstore.errors import StoreError
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.table import Kind
-from relstore.storage.connection import Connection, scalar
+from relstore.storage.connection import Connection
 from relstore.storage.schema import PRIVATE_PREFIX, is_store, names_in, result_views
 
 # A table that a user drops and makes again under the same name loses this, and is then theirs.
@@ -66,14 +65,6 @@ def table_named(connection: Connection, name: str, also: Sequence[str] = ()) -> 
         )
         raise StoreError(f"The store has no table {name!r}.{hint}")
     return known[name.lower()]
-
-
-def table_versions(connection: Connection, tables: Sequence[str]) -> list[Any]:
-    """Something that changes whenever relstore changes one of these tables."""
-    if not is_store(connection):
-        return []
-    sql = "select name, created_at from _relstore_tables where list_contains(?, name) order by name"
-    return connection.execute(sql, [list(tables)]).fetchall()
 
 
 def run_names(connection: Connection) -> list[str]:
@@ -133,11 +124,15 @@ def mark_stale(connection: Connection, table: str) -> list[str]:
     return [name for (name,) in names]
 
 
-def delete_run(connection: Connection, name: str) -> None:
-    run_id = scalar(connection, "select run_id from _relstore_runs where run = ?", [name])
-    if run_id is None:
+def delete_runs(connection: Connection, names: Sequence[str]) -> None:
+    """Remove their rows from every private table that has a `run_id` or a `mode_id`."""
+    rows = connection.execute(
+        "select run_id, mode_id from _relstore_modes where run in (select unnest(?::varchar[]))",
+        [list(names)],
+    ).fetchall()
+    if not rows:
         return
-    numbers = {"run_id": [run_id], "mode_id": list(mode_ids(connection, run_id).values())}
+    numbers = dict(zip(("run_id", "mode_id"), zip(*rows, strict=True), strict=True))
     keyed = connection.execute(
         """
         select table_name, column_name from duckdb_columns() semi join duckdb_tables() using (table_oid)

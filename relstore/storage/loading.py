@@ -29,10 +29,10 @@ from relstore.results.result import Result
 from relstore.runs.run import Run
 from relstore.similarity.measures.measure import Fit
 from relstore.similarity.measures.smoothing import Smoothed
-from relstore.storage.catalog import table_versions
 from relstore.storage.connection import Connection, fetch
 from relstore.storage.finding import find_in_store
 from relstore.storage.saving import LINKS
+from relstore.storage.staleness import fingerprints
 from relstore.storage.trust_tables import load_trust
 
 
@@ -90,12 +90,13 @@ def load(connection: Connection, path: Path, name: str) -> Result:
         run.known_block_means[outline.relations[0].name] = _block_means(connection, run_id, run)
     load_trust(connection, run_id, run, ids)
     layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
+    recorded = facts["fingerprints"]
     return Result(
         Inputs(ties, ids, links, layouts, tuple(facts["tables"]), tuple(structure["notes"])),
         run,
         name,
         facts["stale"],
-        (path, table_versions(connection, facts["tables"])),
+        (path, json.loads(recorded) if recorded else fingerprints(connection, facts["tables"])),
         facts["series"],
         facts["period"],
         find_by_name=partial(find_in_store, path),
@@ -112,7 +113,14 @@ def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Cl
         fetch(connection, f"select clusters, score from _relstore_counts {rows}").drop_nulls().rows()
     )
     return Clustering(
-        labels, stored["method"], stored["asked"], tree, carried_numbers=numbers, moved=moved, scores=scores
+        labels,
+        stored["method"],
+        stored["asked"],
+        tree,
+        carried_numbers=numbers,
+        moved=moved,
+        scores=scores,
+        seed=stored["seed"] and int(stored["seed"]),
     )
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Sequence
 from importlib.resources import files
 
 import duckdb
@@ -64,6 +65,16 @@ def overlay(connection: Connection) -> None:
             rows = f"select *, {', '.join(nulls)} from {database}.main.{table}"
             connection.execute(f"create temp view {table} as {rows}")
     _build_views(connection, "create temp")
+
+
+def overlay_stale(connection: Connection, run_ids: Sequence[int]) -> None:
+    """Show these runs as stale, to this connection alone."""
+    stale = f"stale or run_id in ({', '.join(map(str, run_ids))})"
+    connection.execute(
+        f"create temp table _relstore_marked as select * replace ({stale} as stale) from _relstore_runs;"
+        "create or replace temp view _relstore_runs as from _relstore_marked"
+    )
+    _build_views(connection, "create or replace temp")
 
 
 def fit_views(connection: Connection) -> None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import count
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,8 +21,9 @@ from relstore.results import frames, trust_frames
 from relstore.results.result import Result
 from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Profiles
-from relstore.storage.catalog import delete_run, mode_ids
-from relstore.storage.connection import Connection, insert, insert_row, scalar
+from relstore.storage.appender import Appender
+from relstore.storage.catalog import delete_runs, mode_ids
+from relstore.storage.connection import Connection, insert, scalar
 from relstore.storage.migration import fit_views
 from relstore.storage.table_writing import as_parquet
 
@@ -38,12 +41,26 @@ def complete(run: Run, progress: Progress) -> None:
         run.description(mode)
 
 
-def save(connection: Connection, result: Result) -> None:
+def save(connection: Connection, results: Sequence[Result], replaced: Sequence[str] = ()) -> None:
+    """Write runs in place of any of their names, and of those that are `replaced`."""
+    # Numbers are taken before the old runs go, so that a replaced run never has its predecessor's.
+    first_run_id = scalar(connection, "select coalesce(max(run_id), 0) + 1 from _relstore_runs")
+    new_mode_ids = count(scalar(connection, "select coalesce(max(mode_id), 0) + 1 from _relstore_modes"))
+    delete_runs(connection, [*replaced, *(result.name for result in results)])
+    rows = Appender(connection)
+    for run_id, result in enumerate(results, first_run_id):
+        _add_run(rows, result, run_id)
+        for mode, mode_id in zip(result.modes, new_mode_ids, strict=False):
+            _add_mode(rows, result, mode, run_id, mode_id)
+            for table, frame in _cluster_rows(result, mode).items():
+                rows.add(table, frame, mode_id=mode_id)
+        rows.add("_relstore_blocks", frames.block_frame(result.run), run_id=run_id)
+    rows.flush()
+    fit_views(connection)
+
+
+def _add_run(rows: Appender, result: Result, run_id: int) -> None:
     run, fit, inputs = result.run, result.run.fit, result.inputs
-    # Numbers are taken before the old run goes, so that a replaced run never has its predecessor's.
-    run_id = scalar(connection, "select coalesce(max(run_id), 0) + 1 from _relstore_runs")
-    first_mode_id = scalar(connection, "select coalesce(max(mode_id), 0) + 1 from _relstore_modes")
-    delete_run(connection, result.name)
     structure = {
         "relations": [[r.name, r.row_mode, r.column_mode, r.weight, *r.shape] for r in run.outline.relations],
         "one_mode": run.outline.one_mode,
@@ -51,8 +68,7 @@ def save(connection: Connection, result: Result) -> None:
         "layouts": {name: layout.as_dict() for name, layout in inputs.layouts.items()},
         "notes": inputs.notes,
     }
-    insert_row(
-        connection,
+    rows.add_row(
         "_relstore_runs",
         run_id=run_id,
         run=result.name,
@@ -70,23 +86,18 @@ def save(connection: Connection, result: Result) -> None:
         structure=json.dumps(structure),
         series=result.series,
         period=result.period,
+        fingerprints=json.dumps(result.origin[1] if result.origin else {}),
         version=__version__,
         created_at=datetime.now(UTC).replace(tzinfo=None),
     )
     held = run.ties.relations if run.ties else ()
     matrices = {number: relation.matrix for number, relation in enumerate(held)}
     for number, matrix in (matrices | ({LINKS: run.links.matrix} if run.links else {})).items():
-        insert(
-            connection, "_relstore_ties", _cells(matrix, "a", "b", "value"), run_id=run_id, relation=number
-        )
+        rows.add("_relstore_ties", _cells(matrix, "a", "b", "value"), run_id=run_id, relation=number)
     for name, data in _blobs(result):
         for piece, start in enumerate(range(0, len(data), _BLOB_BYTES)):
-            values = [run_id, name, piece, data[start : start + _BLOB_BYTES]]
-            connection.execute("insert into _relstore_blobs values (?, ?, ?, ?)", values)
-    for mode_id, mode in enumerate(run.modes, first_mode_id):
-        _save_mode(connection, result, mode, run_id, mode_id)
-    save_clusters(connection, result, run_id)
-    fit_views(connection)
+            blob = pl.DataFrame({"name": [name], "data": [data[start : start + _BLOB_BYTES]]})
+            rows.add("_relstore_blobs", blob, run_id=run_id, piece=piece)
 
 
 def save_clusters(connection: Connection, result: Result, run_id: int) -> None:
@@ -95,16 +106,27 @@ def save_clusters(connection: Connection, result: Result, run_id: int) -> None:
     parameters = json.dumps(run.options.as_dict())
     connection.execute(f"update _relstore_runs set parameters = ? where run_id = {run_id}", [parameters])
     for mode, mode_id in mode_ids(connection, run_id).items():
-        clustering = run.clusterings[mode]
+        facts = _grouping_facts(run, mode)
+        changes = ", ".join(f"{column} = ?" for column in facts)
         connection.execute(
-            f"update _relstore_modes set method = ?, asked = ?, like_noise = ? where mode_id = {mode_id}",
-            [clustering.method, clustering.asked, run.description(mode).like_noise],
+            f"update _relstore_modes set {changes} where mode_id = {mode_id}", [*facts.values()]
         )
         for table, frame in _cluster_rows(result, mode).items():
             connection.execute(f"delete from {table} where mode_id = {mode_id}")
             insert(connection, table, frame, mode_id=mode_id)
     connection.execute(f"delete from _relstore_blocks where run_id = {run_id}")
     insert(connection, "_relstore_blocks", frames.block_frame(run), run_id=run_id)
+
+
+def _grouping_facts(run: Run, mode: str) -> dict[str, Any]:
+    """The columns of `_relstore_modes` that change with the grouping."""
+    clustering = run.clusterings[mode]
+    return {
+        "method": clustering.method,
+        "asked": clustering.asked,
+        "seed": None if clustering.seed is None else str(clustering.seed),
+        "like_noise": bool(run.description(mode).like_noise),
+    }
 
 
 def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
@@ -126,28 +148,33 @@ def _cluster_rows(result: Result, mode: str) -> dict[str, pl.DataFrame]:
     }
 
 
-def _save_mode(connection: Connection, result: Result, mode: str, run_id: int, mode_id: int) -> None:
+def _add_mode(rows: Appender, result: Result, mode: str, run_id: int, mode_id: int) -> None:
     run, text = result.run, result.inputs.ids[mode].text
     space, neighbors = run.spaces[mode], run.neighbors(mode)
     profiles = space.profiles()
     form = _form(profiles)
-    connection.execute(
-        "insert into _relstore_modes values (?, ?, ?, ?, ?, '', null, ?, null)",
-        [mode_id, run_id, result.name, mode, form, neighbors.recall],
+    rows.add_row(
+        "_relstore_modes",
+        mode_id=mode_id,
+        run_id=run_id,
+        run=result.name,
+        mode=mode,
+        form=form,
+        recall=neighbors.recall,
+        **_grouping_facts(run, mode),
     )
     columns = [text, *_content(profiles, space.defined)] if form == "vectors" else [text]
     if neighbors.found.entities.size:
         similarities = np.maximum(neighbors.found.similarities, -1)
         columns += [pl.Series("neighbors", neighbors.found.entities), pl.Series("similarities", similarities)]
     entities = frames.entity_frame(run, mode).with_columns(columns)
-    insert(connection, "_relstore_entities", entities.with_row_index("entity"), mode_id=mode_id)
+    rows.add("_relstore_entities", entities.with_row_index("entity"), mode_id=mode_id)
     if form != "vectors":
         content = _content(profiles, run.contents[mode].defined)
-        rows = pl.DataFrame([text, pl.Series("defined", space.defined), *content])
-        insert(connection, "_relstore_profiles", rows.with_row_index("entity"), mode_id=mode_id)
+        described = pl.DataFrame([text, pl.Series("defined", space.defined), *content])
+        rows.add("_relstore_profiles", described.with_row_index("entity"), mode_id=mode_id)
     if profiles.blend is not None:
-        insert(
-            connection,
+        rows.add(
             "_relstore_blends",
             _cells(profiles.blend, "entity", "other", "weight"),
             mode_id=mode_id,

@@ -6,14 +6,16 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from relstore._util.messages import a_few, disk_advice
 from relstore._util.replacing import draft_folder
 from relstore.errors import StoreError
-from relstore.storage import migration
+from relstore.storage import migration, staleness
 from relstore.storage.connection import Connection, fetch, reason, transaction
 from relstore.storage.migration import FORMAT, PRIVATE_PREFIX, VIEWS, names_in, result_views
 
@@ -21,15 +23,30 @@ __all__ = ["PRIVATE_PREFIX", "VIEWS", "is_store", "names_in", "reading", "result
 
 # The file lock keeps other processes out, but threads would share it.
 _one_writer = threading.Lock()
+_open_reader: ContextVar[tuple[Path, Connection] | None] = ContextVar("reader", default=None)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Connection]:
-    """The file may be any DuckDB database; `is_store` tells whether relstore has written to it."""
+    """The file may be any DuckDB database; `is_store` tells whether relstore has written to it.
+
+    Within the block, further reads of the same file share its connection.
+    """
+    if (outer := _open_reader.get()) and outer[0] == path:
+        yield outer[1]
+        return
     with transaction(path, write=False) as connection:
-        if _is_behind(connection, path):
-            migration.overlay(connection)
-        yield connection
+        if stamp := _stamp(connection, path):
+            if stamp.get("digest") != migration.DIGEST:
+                migration.overlay(connection)
+            is_sealed = staleness.is_sealed(path, stamp.get("seal"))
+            if not is_sealed and (run_ids := staleness.unnoticed_runs(connection)):
+                migration.overlay_stale(connection, run_ids)
+        token = _open_reader.set((path, connection))
+        try:
+            yield connection
+        finally:
+            _open_reader.reset(token)
 
 
 @contextmanager
@@ -39,12 +56,19 @@ def writing(path: Path, wait: float | None = None) -> Iterator[Connection]:
         if not path.exists():
             _create_file(path)
         with transaction(path, write=True, wait=wait) as connection:
-            if not is_store(connection):
+            stamp = _stamp(connection, path)
+            is_sealed = staleness.is_sealed(path, stamp.get("seal"))
+            if not stamp:
                 require_free_names(connection, path)
                 migration.install(connection)
-            elif _is_behind(connection, path):
+            elif stamp.get("digest") != migration.DIGEST:
                 migration.migrate(connection)
+            if not is_sealed:
+                staleness.mark_runs(connection)
             yield connection
+            seal = staleness.new_seal()
+            connection.execute(f"update _relstore_format set seal = {seal}")
+        staleness.seal(path, seal)
 
 
 def is_store(connection: Connection) -> bool:
@@ -55,17 +79,17 @@ def is_store(connection: Connection) -> bool:
     return bool(found.fetchall())
 
 
-def _is_behind(connection: Connection, path: Path) -> bool:
-    """Whether the file is a store that was last written by an earlier relstore."""
+def _stamp(connection: Connection, path: Path) -> dict[str, Any]:
+    """The row of `_relstore_format`, or nothing if the file is no store."""
     if not is_store(connection):
-        return False
+        return {}
     stamp = fetch(connection, "from _relstore_format").row(0, named=True)
     if stamp["version"] > FORMAT:
         raise StoreError(
             f"{str(path)!r} has store format {stamp['version']}, and this relstore reads formats up to {FORMAT}. "
             "It was left untouched. Upgrade relstore."
         )
-    return stamp.get("digest") != migration.DIGEST
+    return stamp
 
 
 def require_free_names(connection: Connection, path: Path) -> None:

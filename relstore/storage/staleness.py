@@ -1,0 +1,87 @@
+"""Notice that a run's tables have changed, whichever program changed them.
+
+A run records a fingerprint of each table's rows. Taking those again costs a pass over the tables, so relstore
+seals the file after each write of its own, and looks only when the seal is broken.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from relstore.storage.connection import Connection, quote, scalar
+
+Fingerprints = dict[str, list[int]]  # by table: its number of rows, their hash, and the hash of a constant
+
+
+def fingerprints(connection: Connection, tables: Iterable[str]) -> Fingerprints:
+    """Views are left out: reading one can take any time, and need not give the same rows twice."""
+    stored = _stored_tables(connection)
+    sql = "select [count(*), coalesce(sum(hash(*columns(*))), 0), hash('relstore', 0.5::double, 1)] from {}"
+    return {name: scalar(connection, sql.format(quote(name))) for name in tables if name.lower() in stored}
+
+
+def have_changed(before: Fingerprints, now: Fingerprints) -> bool:
+    for name, (count, content, constant) in before.items():
+        if name not in now or now[name][0] != count:
+            return True
+        # Another release of DuckDB may hash otherwise, and then only the counts can be compared.
+        if now[name][2] == constant and now[name][1] != content:
+            return True
+    return False
+
+
+def unnoticed_runs(connection: Connection) -> list[int]:
+    """The numbers of the runs that are stale, but not marked so."""
+    rows = connection.execute("select run_id, fingerprints from _relstore_runs where not stale").fetchall()
+    recorded = {run_id: json.loads(text) for run_id, text in rows if text}
+    now = fingerprints(connection, {name for tables in recorded.values() for name in tables})
+    changed = [run_id for run_id, before in recorded.items() if have_changed(before, now)]
+    # A run from format 1 has no fingerprints, but an ingested table that has gone is plain to see.
+    gone = connection.execute(
+        "select run_id from _relstore_runs r join _relstore_tables t on list_contains(r.tables, t.name) "
+        "where fingerprints is null and not stale and not list_contains(?::varchar[], lower(t.name))",
+        [list(_stored_tables(connection))],
+    )
+    return changed + [run_id for (run_id,) in gone.fetchall()]
+
+
+def mark_runs(connection: Connection) -> None:
+    """Store what `unnoticed_runs` finds, and watch the tables of any runs from format 1 from now on."""
+    connection.execute(
+        "update _relstore_runs set stale = true where list_contains(?::integer[], run_id)",
+        [unnoticed_runs(connection)],
+    )
+    unwatched = "from _relstore_runs where fingerprints is null and not stale"
+    for (tables,) in connection.execute(f"select distinct tables {unwatched}").fetchall():
+        connection.execute(
+            "update _relstore_runs set fingerprints = ? where fingerprints is null and tables = ?",
+            [json.dumps(fingerprints(connection, tables)), tables],
+        )
+
+
+def new_seal() -> int:
+    """The time now, in nanoseconds, but no finer than Windows keeps it."""
+    return time.time_ns() // 1000 * 1000
+
+
+def seal(path: Path, stamp: int) -> None:
+    """Give the file the modification time that it records. Any later write, by anyone, gives it another."""
+    with suppress(OSError):  # only its owner may; without a seal, reading merely takes longer
+        os.utime(path, ns=(stamp, stamp))
+
+
+def is_sealed(path: Path, stamp: int | None) -> bool:
+    return path.stat().st_mtime_ns == stamp and not Path(f"{path}.wal").exists()
+
+
+def _stored_tables(connection: Connection) -> set[str]:
+    rows = connection.execute(
+        "select lower(table_name) from duckdb_tables() "
+        "where database_name = current_database() and schema_name = 'main'"
+    )
+    return {name for (name,) in rows.fetchall()}
