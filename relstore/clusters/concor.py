@@ -15,6 +15,7 @@ from relstore._util.arrays import (
 )
 from relstore.clusters.method import Groups, Method, Shape, Task, spread
 from relstore.errors import TooLargeError
+from relstore.similarity.solver.eigen import leading_span
 from relstore.similarity.spaces.space import Space
 
 _WITHOUT_VECTORS_UP_TO = 10_000
@@ -77,7 +78,6 @@ def _axes(rows: Array) -> tuple[Array, Array]:
     if rows.shape[1] <= _EXACT_WIDTH:
         return principal_axes(rows)
     span = np.random.default_rng(0).standard_normal((rows.shape[1], _EXACT_WIDTH // 2)).astype(rows.dtype)
-    for _ in range(2):
-        span = np.linalg.qr(rows.T @ (rows @ span))[0]
+    span = leading_span(lambda columns: rows.T @ (rows @ columns), span, steps=2)
     axes, energy = principal_axes(rows @ span)
     return span @ axes, energy

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from relstore._util.arrays import Array, row_dots
 from relstore.similarity.solver import operations
+from relstore.similarity.solver.eigen import Operator, leading_span, orthonormal
 from relstore.similarity.solver.sweep import Sweep
 
-EXACT_UP_TO = 2048
+EXACT_UP_TO = 2048  # columns; a round on more takes seconds, even on a small table
+_SPARE_DIRECTIONS = 4  # iterated with the wanted ones, whose last then settle sooner
 _NEARLY_ONE_DIRECTION = 0.9
 
 
@@ -50,11 +49,11 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
         elif widths[mode] == exact[mode]:
             directions = _row_space(sweep, mode)
         else:
-            guess = _guess(sweep, mode, min(size, widths[mode] + 4), seed)
+            guess = _guess(sweep, mode, min(size, widths[mode] + _SPARE_DIRECTIONS), seed)
             if sweep.centering.by_part:
                 directions = _leading_by_part(sweep, mode, guess, iterations)
             else:
-                directions = _leading(_correlation(sweep, mode), guess, iterations)
+                directions = leading_span(_correlation(sweep, mode), guess, iterations)
             if jitter:
                 # Too few directions mean that the table has low rank; the spare columns must still be there.
                 directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
@@ -81,7 +80,7 @@ def _leading_by_part(sweep: Sweep, mode: str, guess: Array, iterations: int) -> 
     Small parts are many, and would take the directions that the large ones need.
     """
     parts, large = sweep.network.components[mode], sweep.centering.centered_parts
-    directions = _leading(_correlation(sweep, mode), guess * large[parts, None], iterations)
+    directions = leading_span(_correlation(sweep, mode), guess * large[parts, None], iterations)
     directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
     missed = (np.bincount(parts, row_dots(directions, directions)) < _NEARLY_ONE_DIRECTION)[parts]
     directions[missed] = guess[missed]
@@ -98,10 +97,10 @@ def _row_space(sweep: Sweep, mode: str) -> Array:
     numbers = [number for number, partner in enumerate(sweep.partners) if partner == mode]
     rows = [sweep.shards.stack(operations.standardized, number)[0] for number in numbers]
     rows += [operations.standardized([part], 0)[0] for part in _earlier_parts(sweep, mode)]
-    return _orthonormal(sweep.centering(mode, np.concatenate(rows).T), sweep.dtype)
+    return orthonormal(sweep.centering(mode, np.concatenate(rows).T), sweep.dtype)
 
 
-def _correlation(sweep: Sweep, mode: str) -> Callable[[Array], Array]:
+def _correlation(sweep: Sweep, mode: str) -> Operator:
     """V ↦ Zᵀ Z V, whose leading eigenvectors carry the most of round 1."""
 
     def apply(directions: Array) -> Array:
@@ -112,19 +111,3 @@ def _correlation(sweep: Sweep, mode: str) -> Callable[[Array], Array]:
         return sweep.centering(mode, sum(products[1:], products[0]))
 
     return apply
-
-
-def _leading(operator: Callable[[Array], Array], directions: Array, iterations: int) -> Array:
-    for _ in range(iterations):
-        directions = _orthonormal(operator(directions), directions.dtype)
-    return directions
-
-
-def _orthonormal(columns: Array, dtype: Any) -> Array:
-    """An orthonormal basis of `columns`, longest direction first. Far faster than QR on tall arrays."""
-    precise = columns.astype(np.float64, copy=False)
-    energy, axes = np.linalg.eigh(precise.T @ precise)
-    real = np.flatnonzero(energy > 1e-13 * energy[-1])[::-1]
-    if len(real) == 0:
-        return np.zeros((len(columns), 1), dtype)
-    return (precise @ (axes[:, real] / np.sqrt(energy[real]))).astype(dtype)
