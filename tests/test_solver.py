@@ -239,3 +239,30 @@ def test_opposite_values_in_two_relations_still_join_their_entities():
     likes = pl.DataFrame({"person": ["a", "a", "b", "c"], "film": ["x", "y", "y", "z"], "value": 1})
     result = relstore.solve({"likes": likes, "costs": likes.with_columns(value=-1)}, measure="generalized")
     assert result.entities()["component"].to_list() == [1, 1, 2]
+
+
+def test_a_product_in_strips_changes_nothing(monkeypatch):
+    frame = long(literal.planted(3, 200, 150, 0.1, 0.02)[0])
+    whole = relstore.solve(frame, rounds=2).matrix()
+    monkeypatch.setattr("relstore.similarity.solver.operations._CACHE_BYTES", 110_000)
+    assert_allclose(relstore.solve(frame, rounds=2).matrix(), whole, atol=1e-6)
+
+
+def test_a_wide_round_on_many_entities_is_cut_unless_its_width_is_asked_for(monkeypatch):
+    monkeypatch.setattr("relstore.similarity.solver.rounds._EXACT_NUMBERS", 100_000)
+    frame = long(literal.planted(3, 300, 280)[0])
+    cut, whole = (relstore.solve(frame, rounds=2, dimensions=each, clusters=1) for each in (None, 280))
+    assert (cut.rank, cut.exact, whole.exact) == (80, False, True)
+
+
+@pytest.mark.parametrize("filled", [0.5, 0.1], ids=["dense", "sparse"])
+def test_parts_that_are_centred_apart_are_solved_as_if_alone(filled):
+    tables = [literal.planted(2, 60 + 9 * seed, 50, 1.5 * filled, filled / 2, seed)[0] for seed in range(2)]
+    tables = [table[table.any(axis=1)][:, table.any(axis=0)] for table in tables]
+    frame = long(block_diag(*tables, np.eye(3)))
+    matrix = relstore.solve(frame, measure="generalized", rounds=2, parts="apart", clusters=1).matrix()
+    first = 0
+    for table in tables:
+        own = slice(first, first + len(table))
+        assert_allclose(matrix[own, own], literal.generalized(table, 2)[0], atol=1e-5)
+        first = own.stop

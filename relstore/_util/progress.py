@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 
 from relstore._util.threads import cores
@@ -14,12 +15,10 @@ def silent(step: str, done: float | None) -> None:
     """Report nothing."""
 
 
-class Notice(str):
-    """In place of a step's name: a sentence that is shown once, also where no progress is."""
-
-
-def warn_if_long(progress: Progress, step: str, core_seconds: float, advice: str = "") -> None:
-    """Say so at the start, if work that one core would do in about `core_seconds` will keep the user waiting."""
+def warn_if_long(work: str, core_seconds: float, advice: str = "") -> None:
+    """Say so at the start, if `work` that one core would do in about `core_seconds` will take minutes."""
     minutes = core_seconds / cores() / 60
     if minutes >= 1:
-        progress(Notice(f"{step} will take long, roughly {minutes:,.0f} min. {advice}".strip()), None)
+        logging.getLogger("relstore").warning(
+            f"{work} will take roughly {minutes:,.0f} min. {advice}".strip()
+        )

@@ -6,12 +6,12 @@ import numpy as np
 
 from relstore._util.arrays import Array, sample_rows
 from relstore._util.progress import Progress, silent, warn_if_long
-from relstore.neighbors.blocks import Blocks
 from relstore.neighbors.cells import Cells
 from relstore.neighbors.found import Shortlists
 from relstore.neighbors.postings import Level, Postings
 from relstore.neighbors.recall import Sample
 from relstore.neighbors.scan import STEP, Meeting, compare
+from relstore.neighbors.tiles import Tiles
 
 RECALL = 0.95  # the least share of the true neighbours that an index must find
 _AIM = 0.965  # on the sample that tunes the search, so that a fresh sample still shows RECALL
@@ -27,12 +27,12 @@ class IndexedSearch:
     `asked` names a list for each entity that will read one. Recall is an average over those.
     """
 
-    def __init__(self, blocks: Blocks, shortlists: Shortlists, asked: Array, seed: int) -> None:
-        self._blocks, self._shortlists, self._members = blocks, shortlists, shortlists.owners
+    def __init__(self, tiles: Tiles, shortlists: Shortlists, asked: Array, seed: int) -> None:
+        self._tiles, self._shortlists, self._members = tiles, shortlists, shortlists.owners
         self._tuning, self._checking = self._samples(asked, seed)
         self._may_miss = int((1 - _AIM) * self._tuning.wanted.sum())
-        thin, scattered = blocks.factors.thin, blocks.factors.sparse
-        self._postings = Postings(blocks.space, *scattered, self._members) if scattered else None
+        thin, scattered = tiles.factors.thin, tiles.factors.sparse
+        self._postings = Postings(tiles.space, *scattered, self._members) if scattered else None
         self._cells = Cells(*thin, self._members, seed) if thin else None
         if self._cells:
             order = self._cells.ranking(self._tuning.lists)
@@ -46,20 +46,20 @@ class IndexedSearch:
         shortlists, everyone = self._shortlists, np.arange(len(self._members))
         level, nanoseconds = self._cheapest_plan()
         if self._postings and level:
-            warn_if_long(progress, STEP, nanoseconds * len(everyone) / 1e9)
+            warn_if_long(STEP, nanoseconds * len(everyone) / 1e9)
             self._postings.search(level, shortlists, progress)
             shortlists.may_repeat = True
         if self._cells:
             self._visit_cells(self._cells, progress)
         elif not level:
-            compare(self._blocks, shortlists, [Meeting(everyone, self._members)], progress)
+            compare(self._tiles, shortlists, [Meeting(everyone, self._members)], progress)
             return 1.0
         return self._checking.recall(self._checking.found_in(shortlists))
 
     def _samples(self, asked: Array, seed: int) -> tuple[Sample, Sample]:
         lists = np.random.default_rng(seed).permutation(asked[sample_rows(len(asked), 2 * _SAMPLE, seed)])
         exact = self._blank(lists)
-        compare(self._blocks, exact, [Meeting(np.arange(len(lists)), self._members)], silent)
+        compare(self._tiles, exact, [Meeting(np.arange(len(lists)), self._members)], silent)
         truth, first, second = exact.all_found(), slice(0, None, 2), slice(1, None, 2)
         return Sample(lists[first], truth.rows(first)), Sample(lists[second], truth.rows(second))
 
@@ -88,8 +88,8 @@ class IndexedSearch:
         if missed.sum() <= self._may_miss:
             return 0.0
         if self._cells:
-            return self._pairs_by_turn[self._last_turn(missed)] * self._blocks.nanoseconds_per_pair
-        return len(self._members) * self._blocks.nanoseconds_per_pair / _EXACTNESS_IS_WORTH
+            return self._pairs_by_turn[self._last_turn(missed)] * self._tiles.nanoseconds_per_pair
+        return len(self._members) * self._tiles.nanoseconds_per_pair / _EXACTNESS_IS_WORTH
 
     def _last_turn(self, missed: Array) -> int:
         """The last visit that a query must make, counted from 0."""
@@ -99,7 +99,7 @@ class IndexedSearch:
         shortlists, visited = self._shortlists, 0
 
         def visit(lists: Array, chosen: Array) -> None:
-            compare(self._blocks, shortlists, cells.meetings(lists, chosen), progress)
+            compare(self._tiles, shortlists, cells.meetings(lists, chosen), progress)
 
         while visited < len(cells) and (needed := self._visits_needed(visited)) > visited:
             lists = shortlists.below(1)

@@ -11,8 +11,8 @@ import numpy as np
 from relstore._util.arrays import Array, chunks
 from relstore._util.progress import Progress, warn_if_long
 from relstore._util.threads import in_threads
-from relstore.neighbors.blocks import Blocks
 from relstore.neighbors.found import LISTS_AT_ONCE, STEPS, Shortlists, in_steps
+from relstore.neighbors.tiles import Tiles
 
 STEP = "Finding neighbours"
 _TILE_CELLS = 1 << 19  # similarities made at once: 2 MB, which stay in the cache while they are sifted
@@ -31,12 +31,12 @@ class Meeting:
     candidates: Array
 
 
-def compare(blocks: Blocks, shortlists: Shortlists, meetings: Iterable[Meeting], progress: Progress) -> None:
+def compare(tiles: Tiles, shortlists: Shortlists, meetings: Iterable[Meeting], progress: Progress) -> None:
     """Offer each list its candidates, on all cores."""
     pieces = [piece for meeting in meetings for piece in _pieces(meeting)]
     pairs = np.cumsum([0, *(len(piece.lists) * len(piece.candidates) for piece in pieces)])
-    warn_if_long(progress, STEP, pairs[-1] * blocks.nanoseconds_per_pair / 1e9)
-    for done, _ in enumerate(in_threads(partial(_compare, blocks, shortlists), pieces), start=1):
+    warn_if_long(STEP, pairs[-1] * tiles.nanoseconds_per_pair / 1e9)
+    for done, _ in enumerate(in_threads(partial(_compare, tiles, shortlists), pieces), start=1):
         progress(STEP, pairs[done] / pairs[-1])
 
 
@@ -52,11 +52,11 @@ def _pieces(meeting: Meeting) -> list[Meeting]:
     ]
 
 
-def _compare(blocks: Blocks, shortlists: Shortlists, meeting: Meeting) -> None:
+def _compare(tiles: Tiles, shortlists: Shortlists, meeting: Meeting) -> None:
     lists, everyone = meeting.lists, meeting.candidates
     batches = -(-len(everyone) // max(_CANDIDATES_AT_ONCE, _TILE_CELLS // len(lists)))
     for candidates in np.array_split(everyone, batches):
-        rows, columns, similarities = _sifted(blocks, shortlists, lists, candidates)
+        rows, columns, similarities = _sifted(tiles, shortlists, lists, candidates)
         shortlists.offer(lists, rows, candidates[columns], similarities)
         # Nothing beats 1, and the later candidates lose a draw. This keeps whole camps from being quadratic.
         perfect = np.bincount(rows[in_steps(similarities) == STEPS], minlength=len(lists))
@@ -65,10 +65,10 @@ def _compare(blocks: Blocks, shortlists: Shortlists, meeting: Meeting) -> None:
             break
 
 
-def _sifted(blocks: Blocks, shortlists: Shortlists, lists: Array, candidates: Array) -> list[Array]:
+def _sifted(tiles: Tiles, shortlists: Shortlists, lists: Array, candidates: Array) -> list[Array]:
     """The rows, columns and values of the similarities that may earn a place."""
     queries, floors = shortlists.owners[lists], shortlists.floors(lists)
-    similarities_of, parts = blocks.against(candidates), blocks.space.parts
+    similarities_of, parts = tiles.against(candidates), tiles.space.parts
     if parts is not None and np.ptp(np.concatenate([parts[queries], parts[candidates]])) == 0:
         parts = None
     finds = []

@@ -11,11 +11,11 @@ from relstore._util.arrays import Array
 from relstore._util.memory import require_memory
 from relstore._util.progress import Progress, silent
 from relstore._util.threads import single_threaded_blas
-from relstore.neighbors.blocks import Blocks
 from relstore.neighbors.copies import stand_ins
 from relstore.neighbors.found import Found, Shortlists
 from relstore.neighbors.indexed import IndexedSearch
 from relstore.neighbors.scan import Meeting, compare
+from relstore.neighbors.tiles import Tiles
 from relstore.similarity.spaces.space import Space
 
 _EXACT_UP_TO = 10_000  # entities in a part; all their pairs take a fraction of a second
@@ -50,18 +50,18 @@ def find_neighbors(space: Space, top: int, seed: int, progress: Progress = silen
     found, missed = Found.empty(len(space), top), 0.0
     if top == 0:
         return Neighbors(found, 1.0)
-    blocks, groups = Blocks(space), list(_whole_parts(space))
+    tiles, groups = Tiles(space), list(_whole_parts(space))
     small = [group for group in groups if len(group) <= max(_EXACT_UP_TO, _SMALL_PARTS_AT_ONCE)]
     large = [group for group in groups if len(group) > max(_EXACT_UP_TO, _SMALL_PARTS_AT_ONCE)]
     if small:
-        found.put(np.concatenate(small), _all_pairs(blocks, small, top, progress))
+        found.put(np.concatenate(small), _all_pairs(tiles, small, top, progress))
     prints = space.fingerprints() if large else np.empty(0)
     for members in large:
         progress("Indexing", None)
         count = max(top, _FEWEST_SOUGHT)
         kept, asked = stand_ins(prints[members], count)
         shortlists = Shortlists(members[kept], count)
-        missed += (1 - IndexedSearch(blocks, shortlists, asked, seed).run(progress)) * len(members)
+        missed += (1 - IndexedSearch(tiles, shortlists, asked, seed).run(progress)) * len(members)
         found.put(members, shortlists.found(asked, members).rows(slice(None), top))
     return Neighbors(found, 1 - missed / len(space.members))
 
@@ -71,7 +71,7 @@ def neighbors_of(space: Space, queries: Array, top: int, eligible: Array | None 
     """The exact `top` neighbours of a few `queries`, among those that the mask `eligible` allows."""
     shortlists = Shortlists(queries, min(top, len(space)))
     candidates = space.members if eligible is None else np.flatnonzero(eligible)
-    compare(Blocks(space), shortlists, [Meeting(np.arange(len(queries)), candidates)], silent)
+    compare(Tiles(space), shortlists, [Meeting(np.arange(len(queries)), candidates)], silent)
     return shortlists.all_found()
 
 
@@ -90,10 +90,10 @@ def _whole_parts(space: Space) -> Iterator[Array]:
         first = last
 
 
-def _all_pairs(blocks: Blocks, groups: list[Array], top: int, progress: Progress) -> Found:
+def _all_pairs(tiles: Tiles, groups: list[Array], top: int, progress: Progress) -> Found:
     shortlists = Shortlists(np.concatenate(groups), top)
     lists = np.split(
         np.arange(len(shortlists.owners)), np.cumsum([len(group) for group in groups[:-1]], dtype=int)
     )
-    compare(blocks, shortlists, map(Meeting, lists, groups), progress)
+    compare(tiles, shortlists, map(Meeting, lists, groups), progress)
     return shortlists.all_found()

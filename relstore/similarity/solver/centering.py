@@ -27,15 +27,25 @@ class Centering:
 
     def __call__(self, mode: str, vectors: Array) -> Array:
         if self.by_part:
-            return vectors - self.part_means(mode, vectors)[self._outline.components[mode]]
+            numbers = self.numbers(mode)
+            sums = membership(numbers, self.count, vectors.dtype).T @ vectors
+            return vectors - self.means(mode, sums).astype(vectors.dtype)[numbers]
         return vectors if self.is_off else centered(vectors)
 
-    def part_means(self, mode: str, vectors: Array) -> Array:
-        """A row for each part: the mean of its entities' vectors, or zeros if the part is not centred."""
-        parts, count = self._outline.components[mode], len(self.centered_parts)
-        shares = self.centered_parts * reciprocal(np.bincount(parts, minlength=count))
-        sums = membership(parts, count, vectors.dtype).T @ vectors
-        return (sums * shares[:, None]).astype(vectors.dtype)
+    @property
+    def count(self) -> int:
+        """How many parts are centred."""
+        return int(self.centered_parts.sum())
+
+    def numbers(self, mode: str) -> Array:
+        """Each entity's part, counted among those that are centred, or -1."""
+        numbers = np.where(self.centered_parts, np.cumsum(self.centered_parts) - 1, -1)
+        return numbers.astype(np.int32)[self._outline.components[mode]]
+
+    def means(self, mode: str, sums: Array) -> Array:
+        """From each centred part's sum of vectors to its mean. A last row of zeros serves the number -1."""
+        sizes = np.bincount(self._outline.components[mode], minlength=len(self.centered_parts))
+        return np.pad(sums * reciprocal(sizes[self.centered_parts])[:, None], ((0, 1), (0, 0)))
 
     @cached_property
     def centered_parts(self) -> Array:

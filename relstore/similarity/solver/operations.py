@@ -9,11 +9,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, column_sums, dense, reciprocal, row_lengths, unit_rows
+from relstore._util.arrays import (
+    Array,
+    chunks,
+    column_sums,
+    dense,
+    membership,
+    reciprocal,
+    row_lengths,
+    unit_rows,
+)
 from relstore.network.relation import Margin
 
 # From this share of filled cells, BLAS on a dense shard beats the sparse product.
 _DENSE_FROM = 0.08
+# A sparse product jumps about in its dense side. One that outgrows the processor's cache takes up to twice as
+# long as the same in strips of columns, provided that a strip fits.
+_CACHE_BYTES, _STRIP = 16_000_000, 32
+# Rounding error, as a share of a row's absolute sum in each precision, and of its spread.
+_NOISE_32, _NOISE_64, _NOISE_OF_SPREAD = 1e-6, 1e-14, 1e-9
 
 
 @dataclass(frozen=True)
@@ -28,7 +42,9 @@ class Scales:
     @classmethod
     def of(cls, margin: Margin, weight: float, dtype: Any, rows: slice = slice(None)) -> Scales:
         sums, spread = margin.absolute_sums[rows], margin.spread[rows]
-        noise = 1e-6 * sums if dtype == np.float32 else np.maximum(1e-9 * spread, 1e-14 * sums)
+        noise = np.maximum(
+            _NOISE_OF_SPREAD * spread, (_NOISE_32 if dtype == np.float32 else _NOISE_64) * sums
+        )
         floor = np.where(spread > 0, noise, np.inf)
         return cls(floor.astype(dtype), sums.astype(dtype), spread.astype(dtype), weight)
 
@@ -83,9 +99,20 @@ def firmness(lengths: Sequence[Array], scales: Sequence[Scales]) -> Array:
     return np.average(each, axis=0, weights=[scale.weight for scale in scales])
 
 
+def _product(matrix: sparse.sparray | Array, columns: Array) -> Array:
+    """matrix @ columns. Unlike `@`, `dot` lets go of the GIL however small the result is."""
+    if not isinstance(matrix, np.ndarray):
+        visited = matrix.shape[1 if matrix.format == "csr" else 0] * columns.itemsize  # bytes of a column
+        if 2 * _STRIP * visited <= _CACHE_BYTES < columns.shape[1] * visited:
+            product = np.empty((matrix.shape[0], columns.shape[1]), np.result_type(matrix.dtype, columns))
+            for strip in chunks(columns.shape[1], _STRIP):
+                product[:, strip] = matrix.dot(columns[:, strip])
+            return product
+    return matrix.dot(columns)
+
+
 def _half_round(shard: Shard, bases: Sequence[Array]) -> tuple[Array, list[Array]]:
-    # Unlike `@`, `dot` lets go of the GIL however small the result is.
-    terms = [part.matrix.dot(basis) for part, basis in zip(shard, bases, strict=True)]
+    terms = [_product(part.matrix, basis) for part, basis in zip(shard, bases, strict=True)]
     return sum_of_terms(terms, [part.scales for part in shard])
 
 
@@ -101,9 +128,30 @@ def embed_some(shard: Shard, bases_and_stride: tuple[Sequence[Array], int]) -> l
 
 
 def relay(shard: Shard, bases: Sequence[Array]) -> list[Array]:
-    """The shard's share of the next half round: Mᵀ A for each relation, then the column sums of A."""
+    """The shard's share of the next half round: Mᵀ A for each relation, then the column sums of A, as one row."""
     vectors, _ = _half_round(shard, bases)
-    return [*(part.matrix.T.dot(vectors) for part in shard), column_sums(vectors)]
+    return [*(_product(part.matrix.T, vectors) for part in shard), column_sums(vectors)[None]]
+
+
+def relay_by_part(shard: Shard, argument: tuple[Sequence[Array], Sequence[Array], int]) -> list[Array]:
+    """`relay`, with a row of sums for each part.
+
+    `argument` has the bases, the part of each relation's columns (or -1 for none), and the number of parts.
+    """
+    bases, column_parts, count = argument
+    vectors, _ = _half_round(shard, bases)
+    parts = [_row_parts(part.matrix, own) for part, own in zip(shard, column_parts, strict=True)]
+    sums = membership(np.max(parts, axis=0), count, vectors.dtype).T @ vectors
+    return [*(_product(part.matrix.T, vectors) for part in shard), sums.astype(np.float64)]
+
+
+def _row_parts(matrix: sparse.csr_array | Array, column_parts: Array) -> Array:
+    """A row is in the part of any column that it is tied to. One without ties gets -1."""
+    if isinstance(matrix, np.ndarray):
+        return np.where(matrix.any(axis=1), column_parts[(matrix != 0).argmax(axis=1)], -1)
+    parts, filled = np.full(matrix.shape[0], -1), np.diff(matrix.indptr) > 0
+    parts[filled] = column_parts[matrix.indices[matrix.indptr[:-1][filled]]]
+    return parts
 
 
 def correlate(shard: Shard, directions: Sequence[Array | None]) -> list[Array]:
@@ -114,9 +162,9 @@ def correlate(shard: Shard, directions: Sequence[Array | None]) -> list[Array]:
     products = []
     for part, wanted in zip(shard, directions, strict=True):
         if wanted is not None:
-            scores = part.matrix @ wanted
+            scores = _product(part.matrix, wanted)
             scores *= reciprocal(part.scales.spread)[:, None] ** 2
-            products.append(part.matrix.T @ scores)
+            products.append(_product(part.matrix.T, scores))
     return products
 
 

@@ -21,6 +21,9 @@ from relstore.similarity.solver.shards import ShardsFactory
 
 # Small tables are quick in float64, and are where exact symmetries have to survive rounding.
 _FLOAT32_FROM_TIES = 20_000
+_SECONDS_PER_TIE_AND_COLUMN = 1e-9
+# float32 cannot hold the square of a spread below this, nor a variation below this share of a row's squares.
+_TINY_SPREAD, _FAINT_VARIATION = 1e-10, 1e-3
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,10 @@ class Sweep:
         vectors = list(self._round(state)[0].values())
         return vectors[0] if len(vectors) == 1 else np.concatenate(vectors)
 
+    def seconds_per_round(self, width: int) -> float:
+        """Roughly, on one core."""
+        return _SECONDS_PER_TIE_AND_COLUMN * width * int(self.network.ties(self.streamed).sum())
+
     def stream(self, state: Array) -> list[Array]:
         """The streamed mode's vectors and firmness."""
         return self.shards.stack(operations.embed, self._bases(state))
@@ -95,19 +102,26 @@ class Sweep:
     def _bases(self, state: Array) -> list[Array]:
         return [self.centering(mode, state[self.held[mode]]) for mode in self.partners]
 
+    def _relay(self, state: Array) -> tuple[list[Array], Array]:
+        """Mᵀ A for each relation of the streamed mode, and the means of A, which are still to be taken off."""
+        centering = self.centering
+        if centering.by_part:
+            column_parts = [centering.numbers(mode) for mode in self.partners]
+            argument = self._bases(state), column_parts, centering.count
+            *relayed, sums = self.shards.sum(operations.relay_by_part, argument)
+            return relayed, centering.means(self.streamed, sums).astype(state.dtype)
+        *relayed, sums = self.shards.sum(operations.relay, self._bases(state))
+        return relayed, (sums / self.network.sizes[self.streamed]).astype(state.dtype)
+
     def _round(self, state: Array) -> tuple[dict[str, Array], dict[str, tuple[list[Array], list[Scales]]]]:
-        *relayed, total = self.shards.sum(operations.relay, self._bases(state))
-        if self.centering.by_part:
-            means = self.centering.part_means(self.streamed, self.stream(state)[0])
-        else:
-            means = (total / self.network.sizes[self.streamed]).astype(state.dtype)[None]
+        relayed, means = self._relay(state)
         vectors = {mode: state[rows] for mode, rows in self.held.items()}
         lengths = {}
         for mode in self.held:
             terms, scales = [], []
             for number, sums, scale in self._relayed[mode]:
                 if self.centering.by_part:
-                    relayed[number] -= sums[:, None] * means[self.network.components[mode]]
+                    relayed[number] -= sums[:, None] * means[self.centering.numbers(mode)]
                 elif not self.centering.is_off:
                     relayed[number] -= sums[:, None].dot(means)  # far faster than np.outer on thin arrays
                 terms.append(relayed[number])
@@ -127,6 +141,8 @@ def _precision(network: Outline) -> Any:
         return np.float64
     for margin in margins:
         spread = margin.spread[margin.varies]
-        if np.any(spread < 1e-10) or np.any(spread**2 < 1e-3 * margin.squares[margin.varies]):
+        if np.any(spread < _TINY_SPREAD) or np.any(
+            spread**2 < _FAINT_VARIATION * margin.squares[margin.varies]
+        ):
             return np.float64
     return np.float32

@@ -1,4 +1,4 @@
-"""Dense blocks of similarities, for many queries against the same few candidates."""
+"""Dense tiles of similarities, for many queries against the same few candidates."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from relstore._util.arrays import Array, row_lengths, with_values
 from relstore.similarity.spaces.space import Space
 
 # From the row numbers of some queries to their similarities, as a new array.
-Block = Callable[[Array], Array]
+Tile = Callable[[Array], Array]
 
 # From this share of the candidates, a sparse column is quicker to multiply in full, by BLAS, than cell by cell.
 _COMMON_FROM = 0.06
@@ -21,7 +21,7 @@ _WITHOUT_FACTORS_COSTS = 3  # times as much again
 _UNIT_WITHIN = 1e-6  # float32's rounding of a length
 
 
-class Blocks:
+class Tiles:
     """Products of a space's factors, wherever those are exact. They leave out the cap across parts."""
 
     def __init__(self, space: Space) -> None:
@@ -42,7 +42,7 @@ class Blocks:
         rough = self.factors.rough
         return cost if rough is None else cost * (1 + _WITHOUT_FACTORS_COSTS * rough.mean())
 
-    def against(self, candidates: Array) -> Block:
+    def against(self, candidates: Array) -> Tile:
         rough, submatrix = self.factors.rough, self.space.submatrix
         if not (self._thin or self._sparse) or (rough is not None and rough[candidates].all()):
             return lambda queries: submatrix(queries, candidates)
@@ -51,7 +51,7 @@ class Blocks:
             return product
         odd_columns = np.flatnonzero(rough[candidates])
 
-        def block(queries: Array) -> Array:
+        def tile(queries: Array) -> Array:
             values, odd_rows = product(queries), np.flatnonzero(rough[queries])
             if len(odd_rows):
                 values[odd_rows] = submatrix(queries[odd_rows], candidates)
@@ -59,9 +59,9 @@ class Blocks:
                 values[:, odd_columns] = submatrix(queries, candidates[odd_columns])
             return values
 
-        return block
+        return tile
 
-    def _product(self, candidates: Array) -> Block:
+    def _product(self, candidates: Array) -> Tile:
         nothing = np.empty((len(self.space), 0), np.float32)
         thin_left, thin_right = self._thin or (nothing, nothing)
         full = thin_right.take(candidates, axis=0)
