@@ -7,10 +7,12 @@ import signal
 import socket
 from contextlib import contextmanager
 
+import duckdb
 import literal
 import numpy as np
 import polars as pl
 import pytest
+from conftest import FIXTURES
 from polars.testing import assert_frame_equal
 from scipy import linalg
 
@@ -146,6 +148,21 @@ def test_the_default_is_chosen_and_solved_as_on_one_machine(client, in_shards, s
         each.place(ties.filter(pl.col("object") < 5))["vector"].to_numpy() for each in (store.result(), local)
     ]
     np.testing.assert_allclose(*(vectors @ vectors.T for vectors in placed), atol=1e-4)
+
+
+def test_an_ingested_table_without_an_entitys_answers_gives_it_none(client, store):
+    store.ingest(votes().with_columns(pl.when(pl.col("object") != 3).then("value")), name="votes")
+    ours, theirs = store.solve(scheduler=client).entities(), store.solve().entities()
+    assert ours["ties"][3] == 0
+    assert_frame_equal(ours, theirs, abs_tol=1e-3)
+
+
+def test_subfolders_hold_columns_and_any_frame_is_taken(client, women, tmp_path):
+    for (event,), guests in women.group_by("setting"):
+        guests.drop("setting").write_parquet(tmp_path / "ties" / f"setting={event}" / "0.parquet", mkdir=True)
+    expected = relstore.solve(women).matrix()
+    for ties in (tmp_path / "ties", duckdb.sql(f"from '{FIXTURES}/southern_women.csv'")):
+        np.testing.assert_allclose(relstore.solve(ties, scheduler=client).matrix(), expected, atol=1e-5)
 
 
 def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shards):
@@ -364,7 +381,7 @@ GOOD = {"object": ["a", "b"], "setting": ["x", "y"], "value": [0.0, 0.0]}
         ({**GOOD, "object": ["c", None]}, r"b.parquet, row 2, column 'object': the id is empty"),
         ({"object": ["c"], "setting": ["x"]}, "need the same columns"),
         ({**GOOD, "object": ["c", "d"]}, "is 0 or absent"),
-        (b"PAR1 cut short", "Cannot read .*b.parquet as Parquet"),
+        (b"PAR1 cut short", "b.parquet is not valid Parquet"),
     ],
 )
 def test_bad_files_are_named(client, tmp_path, second, message):

@@ -75,3 +75,16 @@ def test_the_command_scores_every_run_and_votes_by_their_values(store, cli):
 def test_a_table_with_nothing_to_hide_is_refused():
     with pytest.raises(relstore.InputError, match="enough ties"):
         relstore.solve(ties_of(literal.B)).evaluate()
+
+
+def test_labels_may_come_from_pandas(store):
+    pandas = pytest.importorskip("pandas")
+    matrix, labels = literal.planted(2, 30, 40, 0.7, 0.05)
+    store.ingest(ties_of(matrix), name="ties")
+    result = store.solve(clusters=2)
+    for given in (pandas.DataFrame({"id": range(30), "group": labels}), pandas.Series(labels)):
+        assert (
+            result.evaluate(given)["adjusted_rand"].item()
+            == store.evaluate(given)["adjusted_rand"].item()
+            == 1
+        )

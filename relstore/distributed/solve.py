@@ -18,7 +18,7 @@ from relstore.distributed.census import read_shards
 from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
 from relstore.distributed.sources import Origin
 from relstore.distributed.workers import Workers, connected
-from relstore.errors import InputError
+from relstore.ingest.formats import as_polars
 from relstore.ingest.tidy import Layout
 from relstore.network.build import Inputs
 from relstore.network.network import Network
@@ -35,14 +35,13 @@ def solve_data(
     name: str, data: object, columns: Mapping[str, Any], options: Options, scheduler: Any, progress: Progress
 ) -> Result:
     """Solve `data`, a folder or a frame. `columns` are the keywords that describe its layout."""
-    if not isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame):
-        raise InputError(f"Expected a Polars frame or a folder of Parquet files, not {type(data).__name__}.")
     layout = Layout(**columns)
     with connected(scheduler) as workers:
         progress("Reading", None)
         if isinstance(data, str | os.PathLike):
             return solve_origin(workers, sources.of_folder(workers, Path(data), layout), options, progress)
-        with sources.of_frame(name, "the frame", data.lazy(), layout) as origin:
+        rows = data if isinstance(data, pl.LazyFrame) else as_polars(data).lazy()
+        with sources.of_frame(name, "the frame", rows, layout) as origin:
             return solve_origin(workers, origin, options, progress)
 
 

@@ -14,21 +14,19 @@ import polars as pl
 
 from relstore._util.arrays import chunks
 from relstore._util.duckdb_rows import portable
-from relstore._util.messages import a_few, counted
 from relstore.distributed.request import refuse
 from relstore.distributed.workers import Workers
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import clean_text, name_key
-from relstore.ingest.formats.grid import without_blank_rows
-from relstore.ingest.formats.read import visible_files
+from relstore.ingest.formats.folders import ParquetFile, parquet_files
+from relstore.ingest.formats.read import aligned
 from relstore.ingest.formats.source import FileRows
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
 from relstore.storage import catalog, table_reading
 from relstore.storage.connection import Connection, quote
 
-ROWS_PER_PIECE = 1_000_000
+ROWS_PER_PIECE = 1_000_000  # which take about 100 MB while their ids are numbered
 
 Read = Callable[[], Source]
 
@@ -52,12 +50,10 @@ def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
     layout, columns, notes = _settled(schema, str(folder), layout)
     reads = [
         partial(_parquet_rows, file, rows, columns)
-        for file, height in files.items()
-        for rows in chunks(height, ROWS_PER_PIECE)
+        for file in files
+        for rows in chunks(file.height, ROWS_PER_PIECE)
     ]
-    if skipped:
-        notes += (f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}.",)
-    return Origin(str(folder), layout, reads, notes)
+    return Origin(str(folder), layout, reads, (*notes, *skipped))
 
 
 @contextmanager
@@ -87,7 +83,7 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
         refuse(f"{name!r}, which has times")
     if entry and layout:
         raise OptionError(f"{name!r} was ingested already. Pass --{next(iter(layout))} to ingest.")
-    rows = pl.scan_arrow_c_stream(portable(connection.sql(f"from {quote(name)}")))
+    rows = _ingested_rows(connection, entry) if entry else _rows_of(connection, f"from {quote(name)}")
     settled = Layout(modes=entry.modes) if entry else Layout(**layout)
     with of_frame(name, f"the table {name!r}", rows, settled) as origin:
         if entry:
@@ -95,6 +91,22 @@ def of_table(connection: Connection, name: str, layout: Mapping[str, Any]) -> It
                 origin, ingested=entry.layout, typed_ids=table_reading.typed_ids(connection, name)
             )
         yield origin
+
+
+def _rows_of(connection: Connection, query: str) -> pl.LazyFrame:
+    return pl.scan_arrow_c_stream(portable(connection.sql(query)))
+
+
+def _ingested_rows(connection: Connection, entry: catalog.Entry) -> pl.LazyFrame:
+    """With null for the zeros that only list entities, which must not be taken for answers."""
+    real = (
+        table_reading.height_of(connection, entry.name)
+        - table_reading.placeholder_rows(connection, entry).height
+    )
+    rows = _rows_of(
+        connection, f"select {table_reading.own_columns(connection, entry)} from {quote(entry.name)}"
+    )
+    return rows.with_row_index().with_columns(pl.when(pl.col("index") < real).then("value")).drop("index")
 
 
 def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, list[str], tuple[str, ...]]:
@@ -110,58 +122,22 @@ def _settled(schema: pl.Schema, label: str, layout: Layout) -> tuple[Layout, lis
     return layout, columns, noting_columns(header, RELATION_ROLES, chosen).notes
 
 
-def _survey(folder: Path) -> tuple[dict[Path, int], pl.Schema, list[str]]:
-    """The Parquet files with their heights, their columns, and the names of any other files."""
+def _survey(folder: Path) -> tuple[list[ParquetFile], pl.Schema, tuple[str, ...]]:
+    """The Parquet files, the columns that they all have, and notes."""
     if not folder.is_dir():
         raise InputError(
             f"The Dask workers see no folder {str(folder)!r}. It must be at that path for them all."
         )
-    files, schemas, skipped = {}, [], []
-    with _reading(folder):
-        visible = list(visible_files(folder))
-    for file in visible:
-        with _reading(file), file.open("rb") as opened:
-            if opened.read(4) != b"PAR1" and file.suffix != ".parquet":
-                skipped.append(str(file.relative_to(folder)))
-                continue
-            schemas.append(_scan(file).collect_schema())
-            files[file] = _scan(file).select(pl.len()).collect().item()
-        if sorted(map(name_key, schemas[-1])) != sorted(map(name_key, schemas[0])):
-            raise InputError(
-                f"{file} has the columns {a_few(list(schemas[-1]), 12)}, but {next(iter(files))} has "
-                f"{a_few(list(schemas[0]), 12)}. The files of a folder need the same columns."
-            )
-    if not files:
-        raise InputError(f"{str(folder)!r} holds no Parquet files. Check the path.")
-    return files, schemas[0], skipped
+    files, notes = parquet_files(folder)
+    first = files[0].header()
+    for file in files[1:]:
+        aligned(file.header(), first)  # which refuses other columns
+    return files, first.frame.schema, notes
 
 
-def _scan(file: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False, low_memory=True)
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(
-            f"Cannot read {file} as Parquet ({reason!r}). Check it, or export it again."
-        ) from None
-
-
-def _parquet_rows(file: Path, rows: slice, columns: list[str]) -> Source:
-    with _reading(file):
-        scan = _scan(file)
-        names = scan.collect_schema().names()
-        spelled = {name_key(name): name for name in names}
-        own = [name if name in names else spelled[name_key(name)] for name in columns]
-        frame = scan.select(own).slice(rows.start, rows.stop - rows.start).collect()
-    frame.columns = columns
-    source = without_blank_rows(Source(clean_text(frame), (FileRows(str(file), 0, rows.start + 1),)))
+def _parquet_rows(file: ParquetFile, rows: slice, columns: list[str]) -> Source:
     # A piece cannot tell whether an entity holds the totals of the table, so none is taken for that.
-    return replace(source, from_file=False)
+    return replace(file.read(rows, columns), from_file=False)
 
 
 def _sent_rows(data: bytes, part: FileRows) -> Source:

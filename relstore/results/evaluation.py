@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import astuple, fields
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,7 @@ from relstore._util.messages import a_few
 from relstore._util.progress import Progress
 from relstore.clusters.agreement import agreement
 from relstore.errors import InputError
-from relstore.ingest.formats import from_frame
+from relstore.ingest.formats import Frame, as_polars
 from relstore.ingest.tidy import id_text
 from relstore.network.numbering import Ids
 from relstore.runs.hidden_ties import Prediction, predict_hidden
@@ -29,9 +28,9 @@ def against_hidden_ties(run: Run, modes: Sequence[str], progress: Progress) -> p
     return pl.DataFrame([astuple(row) for row in predict_hidden(run, modes, progress)], schema, orient="row")
 
 
-def against_labels(ids: Ids, run: Run, mode: str, labels: Any) -> pl.DataFrame:
+def against_labels(ids: Ids, run: Run, mode: str, labels: Frame) -> pl.DataFrame:
     """One row. Only entities with both a label and a cluster are scored."""
-    truth, clustering = _numbered(ids, from_frame(labels, "the labels").frame), run.clusterings[mode]
+    truth, clustering = _numbered(ids, as_polars(labels, "the labels")), run.clusterings[mode]
     scored = np.flatnonzero((truth != _NONE) & (clustering.labels != _NONE))
     if not len(scored):
         raise InputError(

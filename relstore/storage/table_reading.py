@@ -26,26 +26,33 @@ _SLOW_TO_READ = 4_000_000  # rows
 
 def read_own(connection: Connection, entry: Entry, where: str | None = None) -> Table:
     """An ingested table, or those of its rows that meet a condition."""
-    columns = _own_columns(connection, entry)
+    columns = own_columns(connection, entry)
     frame = _rows(connection, entry.name, where, columns)
     if entry.kind != "attributes" and any(column.has_nulls() for column in frame):
         raise InputError(
             f"{entry.name!r} holds NULL, which it did not when it was ingested. Delete or fill in those rows."
         )
-    placeholders = 0
-    if entry.placeholders:
-        skipped = max(0, _height(connection, entry.name) - entry.placeholders)
-        last = fetch(connection, f"select {columns} from {quote(entry.name)} offset {skipped}")
-        # SQL may have changed the table since, and then its last rows are values.
-        if (last.to_series(2) == 0).all():
-            placeholders = last.height
-        if placeholders and where:
-            ties, zeros = (frame.join(last, on=last.columns, how=how) for how in ("anti", "semi"))
-            frame, placeholders = pl.concat([ties, zeros]), zeros.height
+    last = placeholder_rows(connection, entry)
+    placeholders = last.height
+    if placeholders and where:
+        ties, zeros = (frame.join(last, on=last.columns, how=how) for how in ("anti", "semi"))
+        frame, placeholders = pl.concat([ties, zeros]), zeros.height
     return Table(entry.kind, frame, entry.modes, entry.directed, (), entry.layout, placeholders)
 
 
-def _own_columns(connection: Connection, entry: Entry) -> str:
+def placeholder_rows(connection: Connection, entry: Entry) -> pl.DataFrame:
+    """The zeros at the end of an ingested table that only list entities without values."""
+    if not entry.placeholders:
+        return pl.DataFrame()
+    skipped = max(0, height_of(connection, entry.name) - entry.placeholders)
+    last = fetch(
+        connection, f"select {own_columns(connection, entry)} from {quote(entry.name)} offset {skipped}"
+    )
+    # SQL may have changed the table since, and then its last rows are values.
+    return last if (last.to_series(2) == 0).all() else last.clear()
+
+
+def own_columns(connection: Connection, entry: Entry) -> str:
     """A select list of the columns that ingest made. SQL may have added others, or changed their types."""
     wanted = {"relation": RELATION_ROLES, "links": LINK_ROLES, "attributes": ("id",)}[entry.kind]
     wanted += ("time",) if entry.layout.time else ()
@@ -63,7 +70,7 @@ def _own_columns(connection: Connection, entry: Entry) -> str:
     )
 
 
-def _height(connection: Connection, name: str) -> int:
+def height_of(connection: Connection, name: str) -> int:
     return scalar(connection, f"select count(*) from {quote(name)}")
 
 
@@ -108,7 +115,7 @@ def large_relation_shape(connection: Connection, name: str) -> tuple[int, int] |
     entry = own_tables(connection).get(name.lower())
     if not entry or entry.kind != "relation":
         return None
-    if _height(connection, entry.name) < _SLOW_TO_READ:
+    if height_of(connection, entry.name) < _SLOW_TO_READ:
         return None
     objects, settings = (
         scalar(connection, f"select count(distinct {side}) from {quote(entry.name)}")
@@ -130,7 +137,7 @@ def read_table(
         raise OptionError(
             f"{flag(given[0])} describes columns, and {name!r} was ingested already. Pass it to ingest."
         )
-    ties = _height(connection, name)
+    ties = height_of(connection, name)
     require_memory(
         _BYTES_PER_ROW * ties, f"Solving the {ties:,} rows of {name!r}", "Solve it on Dask, with --scheduler."
     )

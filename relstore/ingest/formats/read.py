@@ -3,19 +3,20 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
-from relstore._util.messages import a_few, counted
-from relstore.errors import InputError, OptionError, RelstoreError
+from relstore._util.messages import a_few
+from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import containers, networks, typed
-from relstore.ingest.formats.cell_text import clean_name, clean_text, id_text, name_key
+from relstore.ingest.formats.cell_text import clean_name, id_text, name_key
 from relstore.ingest.formats.delimited import as_utf8, read_delimited
-from relstore.ingest.formats.grid import Header, without_blank_rows
+from relstore.ingest.formats.folders import parquet_files
+from relstore.ingest.formats.grid import Header, check_extent
 from relstore.ingest.formats.sheet_survey import WORKBOOK_PART
 from relstore.ingest.formats.source import FileRows, Source, command_words
 from relstore.options.layout import FILE_OPTIONS, FileKeywords
@@ -118,18 +119,12 @@ def table_name(path: str | os.PathLike[str]) -> str:
     return clean_name(Path(file.stem).stem if file.suffix.lower() in _PACKED_SUFFIXES else file.stem)
 
 
-def visible_files(folder: Path) -> Iterator[Path]:
-    """Spark and its kin mark unfinished work and bookkeeping with a leading dot or underscore."""
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_"))):
-        yield from visible_files(path) if path.is_dir() else [path]
-
-
 def _read_path(name: str, options: FileKeywords, header: Header) -> list[Source]:
     label = "standard input" if name == "-" else name if name.isprintable() else ascii(name)
     path = Path(name).expanduser()
     try:
         if name != "-" and path.is_dir():
-            return _read_folder(path, label)
+            return _read_folder(path)
         return [
             _read_bytes(
                 sys.stdin.buffer.read() if name == "-" else _contents(path, label), label, options, header
@@ -145,27 +140,11 @@ def _contents(path: Path, label: str) -> bytes:
     return path.read_bytes()
 
 
-def _read_folder(folder: Path, label: str) -> list[Source]:
-    sources, skipped = [], []
-    for file in visible_files(folder):
-        with file.open("rb") as opened:
-            if opened.read(4) != b"PAR1" and file.suffix != ".parquet":
-                skipped.append(file.name)
-                continue
-        source = _read_as(_BINARY_FORMATS[0], _contents(file, str(file)), str(file))
-        # A folder called year=2020 holds that column for its files.
-        keys = dict(part.split("=", 1) for part in file.relative_to(folder).parts[:-1] if "=" in part)
-        added = [pl.lit(cell).alias(name) for name, cell in keys.items() if name not in source.frame.columns]
-        sources.append(replace(source, frame=source.frame.with_columns(added)))
-    if not sources:
-        raise InputError(
-            f"The folder {label} holds no Parquet files. Name its files instead, as in FOLDER/*.csv."
-        )
-    if skipped:
-        sources[0] = sources[0].noting(
-            f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}."
-        )
-    return sources
+def _read_folder(folder: Path) -> list[Source]:
+    files, notes = parquet_files(folder)
+    check_extent(sum(file.height for file in files), files[0].header().frame.width, str(folder))
+    first, *others = (file.read(slice(0, file.height)) for file in files)
+    return [replace(first, notes=(*first.notes, *notes)), *others]
 
 
 def _read_bytes(data: bytes, label: str, options: FileKeywords, header: Header) -> Source:
@@ -213,30 +192,14 @@ def _format_of(data: bytes, formats: Sequence[Format]) -> Format | None:
 def _read_as(known: Format, data: bytes, label: str) -> Source:
     if known.read is None:
         raise InputError(f"{label} is {known.name} file, which relstore does not read. {known.way_out}")
-    try:
+    with typed.library_errors(known.name, label, known.extra):
         rows = known.read(data, label)
-    except ImportError:
-        raise RelstoreError(
-            f"{label} is a {known.name} file. To read it: pip install 'relstore[{known.extra}]'"
-        ) from None
-    except (RelstoreError, MemoryError):
-        raise
-    except (Exception, pl.exceptions.PanicException) as error:  # each library fails in ways of its own
-        reason = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"{label} is not valid {known.name} ({reason!r}). Fetch or export it again."
-        ) from None
-    source = rows if isinstance(rows, Source) else Source(rows, (FileRows(label, 0, 1),))
-    frame = clean_text(source.frame)
-    names = [clean_name(name) for name in frame.columns]
-    if len(set(names)) == len(names):
-        frame.columns = names
-    return without_blank_rows(replace(source, frame=frame))
+    return typed.cleaned(rows if isinstance(rows, Source) else Source(rows, (FileRows(label, 0, 1),)))
 
 
 def _stacked(sources: list[Source], lists: bool) -> Source:
     first = sources[0]
-    frames = [source.frame if lists else _aligned(source, first) for source in sources]
+    frames = [source.frame if lists else aligned(source, first) for source in sources]
     for name in first.frame.columns:
         dtypes = {frame.schema.get(name, pl.Null) for frame in frames} - {pl.Null}
         if len(dtypes) > 1 and not all(dtype.is_integer() for dtype in dtypes):
@@ -260,7 +223,7 @@ def _stacked(sources: list[Source], lists: bool) -> Source:
     )
 
 
-def _aligned(source: Source, first: Source) -> pl.DataFrame:
+def aligned(source: Source, first: Source) -> pl.DataFrame:
     """The columns of a further file, in the order and spelling of the first file's."""
     wanted = first.frame.columns
     if source.implied != first.implied:

@@ -2,13 +2,18 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from relstore.ingest.formats.cell_text import column_of
-from relstore.ingest.formats.grid import check_extent
+from relstore.errors import InputError, RelstoreError
+from relstore.ingest.formats.cell_text import clean_name, clean_text, column_of
+from relstore.ingest.formats.grid import check_extent, without_blank_rows
+from relstore.ingest.formats.source import Source
 
 _JSON_BATCH = 100_000  # lines, which as Python objects take ten times their size
 
@@ -46,6 +51,31 @@ def read_json_lines(data: bytes, label: str) -> pl.DataFrame:
     while batch := list(islice(lines, _JSON_BATCH)):
         batches.append(_records(b"[" + b",".join(batch) + b"]"))
     return pl.concat(batches, how="diagonal_relaxed")
+
+
+@contextmanager
+def library_errors(kind: str, label: str, extra: str | None = None) -> Iterator[None]:
+    """Whatever goes wrong as a library reads the file `label`, as a clear error. `extra` installs the library."""
+    try:
+        yield
+    except ImportError:
+        raise RelstoreError(
+            f"{label} is a {kind} file. To read it: pip install 'relstore[{extra}]'"
+        ) from None
+    except (RelstoreError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:  # each library fails in ways of its own
+        reason = str(error).partition("\n")[0][:200]
+        raise InputError(f"{label} is not valid {kind} ({reason!r}). Fetch or export it again.") from None
+
+
+def cleaned(source: Source) -> Source:
+    """What a library read, with its text and column names trimmed and without blank rows."""
+    frame = clean_text(source.frame)
+    names = [clean_name(name) for name in frame.columns]
+    if len(set(names)) == len(names):
+        frame.columns = names
+    return without_blank_rows(replace(source, frame=frame))
 
 
 def _collected(rows: pl.LazyFrame, label: str) -> pl.DataFrame:
