@@ -12,6 +12,7 @@ USUAL = (
     "groups",
     "defaults",
     "trust",
+    "series",
     "dense",
     "headline",
     "middling",

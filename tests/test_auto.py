@@ -186,7 +186,9 @@ def test_overlap_is_chosen_where_it_helps_and_single_ties_crowd_no_list():
     result = relstore.solve(cells(bought))
     assert result.options.overlap["setting"] == 0.9
     near = result.neighbors("setting").filter(pl.col("id") < 60)
-    assert (near["neighbor"] >= 450).mean() < 0.2  # though they are two in three, and only two others are alike
+    assert (
+        near["neighbor"] >= 450
+    ).mean() < 0.2  # though they are two in three, and only two others are alike
     best = near.filter(pl.col("rank") <= 2)
     assert (best["id"] // 3 == best["neighbor"] // 3).all()
 

@@ -8,6 +8,7 @@ import pytest
 
 import relstore
 from relstore.series.periods import periods_of
+from relstore.storage import saving
 
 ISSUES = 60
 
@@ -69,6 +70,8 @@ def test_entities_enter_and_leave_and_an_ended_group_leaves_a_gap(store):
     assert result.place(votes({2: {"late": 2}}).drop("year"))["cluster"].null_count() == 0
     assert numbers(store.series("s"), "new") == [3, 3]
     assert store.query("select period, id from trajectories where moved").rows() == [("3", "m0")]
+    store.cluster("s/2", clusters=3, mode="object")
+    assert store.result("s/2").cluster_summary()["cluster"].to_list() == [1, 3, 4]
 
 
 def test_the_commands_store_export_and_drop_a_series(cli, store):
@@ -96,14 +99,14 @@ def test_the_commands_store_export_and_drop_a_series(cli, store):
 def test_a_failed_series_leaves_the_old_one_whole(store, monkeypatch):
     store.ingest(votes(dict.fromkeys((1, 2, 3), chamber(6, 5))), name="votes", time="year")
     store.solve(per="time")
-    before, save = store.query("from runs"), relstore.storage.saving.save
+    before, save = store.query("from runs"), saving._add_run
 
-    def failing(connection, result):
+    def failing(rows, result, run_id):
         if result.period == "3":
             raise KeyboardInterrupt
-        save(connection, result)
+        save(rows, result, run_id)
 
-    monkeypatch.setattr("relstore.storage.saving.save", failing)
+    monkeypatch.setattr(saving, "_add_run", failing)
     with pytest.raises(KeyboardInterrupt):
         store.solve(per="time", top=3)
     assert store.query("from runs").equals(before)

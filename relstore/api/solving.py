@@ -17,10 +17,11 @@ from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Frame, from_frame
 from relstore.ingest.tidy import Layout, Table, tidy
 from relstore.network.build import build_inputs
-from relstore.options.declaration import flag
+from relstore.options.declaration import flag, flag_words
 from relstore.options.layout import LAYOUT_OPTIONS, OPTIONS_OF_KIND
 from relstore.options.series import SERIES_OPTIONS
 from relstore.options.solve import Options, SolveKeywords
+from relstore.results.repeating import repeating_line
 from relstore.results.result import Result
 from relstore.series.series import Series
 from relstore.series.solving import Linked, solve_inputs, solve_periods
@@ -56,6 +57,14 @@ class Request:
                 refuse(flag(name))
             check_request(options, layout, has_links)
         return cls(options, layout, {**link_layout, "links": True}, scheduler, **over_time)
+
+    def column_flags(self) -> tuple[str, ...]:
+        """The layouts as options of the command line, which has one value for all tables."""
+        given = {name: value for name, value in (self.link_layout | self.layout).items() if name != "links"}
+        for name, value in given.items():
+            if isinstance(value, list | tuple) and name != "recode":
+                given[name] = ",".join(map(str, value))
+        return tuple(flag_words(given))
 
     def layout_for(self, name: str, names: Sequence[str]) -> dict[str, Any]:
         """An option applies to every table, unless it is a dict by table name."""
@@ -192,16 +201,22 @@ def solve_checked(
     """A run, or with `per` a series. `tables` is emptied as soon as a run's matrices can stand for it."""
     if request.per:
         series = solve_periods(tables, linked, request.options, name, request.per, request.window, progress)
-        return Series(
-            name, [replace(result, origin=origin) for result in series.values()], (*series.notes, *notes)
+        results = [
+            replace(each, inputs=replace(each.inputs, column_flags=request.column_flags()), origin=origin)
+            for each in series.values()
+        ]
+        spans = flag_words({"per": request.per} | ({"window": request.window} if request.window > 1 else {}))
+        again = repeating_line(
+            results[0].inputs, results[0].options.replace(where=request.options.where), *spans
         )
+        return Series(name, results, (*series.notes, *notes, again))
     if not isinstance(request.follow, Result | None):
         raise OptionError(
             f"follow= takes an earlier result, not {type(request.follow).__name__}. Names need a store."
         )
     inputs = build_inputs(tables, linked, request.options)
     tables.clear()
-    inputs = replace(inputs, notes=(*inputs.notes, *notes))
+    inputs = replace(inputs, notes=(*inputs.notes, *notes), column_flags=request.column_flags())
     return replace(solve_inputs(inputs, request.options, name, progress, request.follow), origin=origin)
 
 

@@ -148,12 +148,15 @@ class Store:
         mode: str | None = None,
         seed: int | None = None,
     ) -> Result:
-        """Group a stored run anew, without solving it again."""
+        """Group a stored run anew, without solving it again. A period keeps its series' numbers."""
         from relstore.api.stored_runs import regroup
+        from relstore.api.stored_series import numbered_in_series
 
-        return regroup(
-            self.path, run, lambda old: old.cluster(clusters=clusters, method=method, mode=mode, seed=seed)
-        )
+        def change(old: Result) -> Result:
+            new = old.cluster(clusters=clusters, method=method, mode=mode, seed=seed)
+            return numbered_in_series(self.path, old, new) if old.series else new
+
+        return regroup(self.path, run, change)
 
     def assess(
         self,

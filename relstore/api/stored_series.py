@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from relstore.results.result import Result
+from relstore.series.history import regrouped_in_place
 from relstore.series.series import Series
 from relstore.storage import catalog, schema
 from relstore.storage.loading import load
@@ -27,3 +28,11 @@ def run_to_follow(path: Path, followed: str, solved: str) -> Result | None:
         ]:
             return None
         return load(connection, path, catalog.run_named(connection, followed))
+
+
+def numbered_in_series(path: Path, old: Result, new: Result) -> Result:
+    """`new`, which is the period `old` grouped anew, under numbers that mean the same in the other periods."""
+    with schema.reading(path) as connection:
+        sql = "select mode, max(cluster) from trajectories where series = ? group by mode"
+        highest = dict(connection.execute(sql, [old.series]).fetchall())
+    return regrouped_in_place(old, new, highest)

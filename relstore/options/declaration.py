@@ -147,5 +147,20 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def flag_words(values: Mapping[str, Any]) -> list[str]:
+    """Keywords as the words of a command line.
+
+    >>> flag_words({"min_ties": 3, "roles": True, "overlap": {"film": 0.5}})
+    ['--min-ties', '3', '--roles', '--overlap', 'film=0.5']
+    """
+    words = []
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}={own}" for key, own in value.items()]
+        for each in value if isinstance(value, list | tuple) else [value]:
+            words += [flag(name)] if each is True else [flag(name), str(each)]
+    return words
+
+
 def _refusal(name: str, value: Any, accepted: str) -> OptionError:
     return OptionError(f"{flag(name)} is {value!r}, but must be {accepted}.")

@@ -21,6 +21,7 @@ from relstore.options.declaration import (
     Whole,
     declared_in,
     flag,
+    flag_words,
 )
 from relstore.options.layout import LayoutKeywords
 from relstore.options.registry import MEASURES, METHODS
@@ -247,16 +248,10 @@ class Options:
 
     def as_flags(self) -> list[str]:
         """The words of a command line that gives these options."""
-        words = []
-        for name, value in self.as_dict().items():
-            if name == "measure" and value == "generalized" and self.rounds:
-                continue  # --rounds says as much, and the name alone stands for the limit
-            if value is True:
-                words.append(flag(name))
-            elif value != RUN_OPTIONS[name].default:
-                pairs = isinstance(value, Mapping) and [f"{key}={own}" for key, own in value.items()]
-                words += [word for each in pairs or [str(value)] for word in (flag(name), each)]
-        return words
+        given = {name: value for name, value in self.as_dict().items() if value != RUN_OPTIONS[name].default}
+        if self.rounds:
+            given.pop("measure", None)  # --rounds says as much, and the name alone stands for the limit
+        return flag_words(given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Options, **{name: vars(self)[name] for name in self.given}), ()

@@ -26,7 +26,7 @@ from relstore.runs.run import Run
 
 
 def place(inputs: Inputs, run: Run, mode: str, ties: Any, options: Mapping[str, Any]) -> pl.DataFrame:
-    ids, matrices, unknown = _matrices(inputs, run, mode, _rows_by_relation(inputs, run, mode, ties, options))
+    ids, matrices, unknown = new_rows(inputs, run, mode, ties, options)
     known, old = inputs.ids[mode].rows(ids.text), len(inputs.ids[mode])
     space, labels = placed(run, mode, matrices, known)
     found = nearest_old(space, known, run.options.top)
@@ -80,13 +80,18 @@ def _read(data: Any, own: Layout, options: Mapping[str, Any], one_mode: bool) ->
         source = replace(source, command=("relstore", "place", *source.command[2:]))
     else:
         source = from_frame(data, "the frame of new ties")
-    return merge_over_time(tidy(source, _layout(source, own, given, one_mode))).frame
+    ties, blanks = merge_over_time(
+        tidy(source, _layout(source, own, given, one_mode))
+    ).ties_and_placeholders()
+    # An id with nothing but blanks is still listed, but its 0 is no answer.
+    return pl.concat([ties, blanks.with_columns(pl.nth(2) * float("nan"))])
 
 
-def _matrices(
-    inputs: Inputs, run: Run, mode: str, tables: Mapping[str, pl.DataFrame]
+def new_rows(
+    inputs: Inputs, run: Run, mode: str, ties: Any, options: Mapping[str, Any]
 ) -> tuple[Ids, list[sparse.csr_array], Array]:
     """The new ids, their rows in each relation, and how many of each one's ties the run knows nothing of."""
+    tables = _rows_by_relation(inputs, run, mode, ties, options)
     ids, numbers = number_ids([rows.to_series() for rows in tables.values()])
     codes, unknown, matrices = dict(zip(tables, numbers, strict=True)), np.zeros(len(ids), np.int64), []
     for relation in run.outline.touching(mode):
@@ -98,7 +103,9 @@ def _matrices(
         _, settings, values = tables[name]
         columns = inputs.ids.get(other, inputs.ids[mode]).rows(settings)
         seen = (columns >= 0) & (columns < shape[1])
-        unknown += np.bincount(codes[name][~seen], minlength=len(ids))
+        given = values.is_not_nan().to_numpy()
+        unknown += np.bincount(codes[name][given & ~seen], minlength=len(ids))
+        seen &= given
         cells = codes[name][seen], columns[seen], values.to_numpy()[seen]
         matrices.append(tie_matrix(name, *cells, shape, keep_zeros=run.options.absent == "unknown"))
     return ids, matrices, unknown

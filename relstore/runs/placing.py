@@ -36,6 +36,15 @@ def placed(run: Run, mode: str, ties: Sequence[sparse.csr_array], known: Array) 
     return space, labels
 
 
+def rows_like(table: sparse.csr_array, new: sparse.csr_array) -> Array:
+    """For each new row that has no id to go by, the first row of `table` with the same values, or -1."""
+    mixer = np.random.default_rng(0).standard_normal(table.shape[1])
+    prints, firsts = np.unique(table @ mixer, return_index=True)
+    wanted = new @ mixer
+    places = np.minimum(np.searchsorted(prints, wanted), len(prints) - 1)
+    return np.where(prints[places] == wanted, firsts[places], -1)
+
+
 def nearest_old(space: Space, known: Array, top: int) -> Found:
     """The neighbours of the placed entities among the run's own. None is its own neighbour."""
     old = len(space) - len(known)

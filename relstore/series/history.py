@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -113,6 +113,19 @@ def backdated(results: Sequence[Result]) -> list[Result]:
         replace(result, run=result.run.with_clusterings(found))
         for result, found in zip(results, clusterings, strict=True)
     ]
+
+
+def regrouped_in_place(old: Result, new: Result, highest: Mapping[str, int | None]) -> Result:
+    """`new` under the numbers of `old`, the same period. Further groups get numbers above each mode's `highest`."""
+    found = {}
+    for mode, now in new.run.clusterings.items():
+        then = old.run.clusterings[mode]
+        if now is not then:
+            before = then.numbered()
+            sizes = np.bincount(before, minlength=(highest[mode] or 0) + 1)
+            now = now.renumbered(matching.carried_numbers(now.labels, before, before, sizes))
+            found[mode] = replace(now, moved=then.moved & (now.numbered() == before))
+    return replace(new, run=new.run.with_clusterings(found))
 
 
 def _succeeded(

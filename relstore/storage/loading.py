@@ -92,7 +92,15 @@ def load(connection: Connection, path: Path, name: str) -> Result:
     layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
     recorded = facts["fingerprints"]
     return Result(
-        Inputs(ties, ids, links, layouts, tuple(facts["tables"]), tuple(structure["notes"])),
+        Inputs(
+            ties,
+            ids,
+            links,
+            layouts,
+            tuple(facts["tables"]),
+            tuple(structure["notes"]),
+            tuple(structure.get("column_flags", ())),
+        ),
         run,
         name,
         facts["stale"],

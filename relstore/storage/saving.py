@@ -67,6 +67,7 @@ def _add_run(rows: Appender, result: Result, run_id: int) -> None:
         "links": run.links and {"mode": run.links.mode, "directed": run.links.directed},
         "layouts": {name: layout.as_dict() for name, layout in inputs.layouts.items()},
         "notes": inputs.notes,
+        "column_flags": inputs.column_flags,
     }
     rows.add_row(
         "_relstore_runs",
