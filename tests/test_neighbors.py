@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import relstore
-from relstore.neighbors import indexed, search
+from relstore.neighbors import indexed, recall, search
 from relstore.neighbors.copies import stand_ins
 from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.sparse_plus_thin import SparsePlusThin
@@ -57,8 +57,8 @@ def assert_sound(space, found):
 def assert_recalled(space, neighbors):
     queries = space.members[::3]
     last = true_best(space, queries, 10)[:, -1:]
-    recall = np.mean(neighbors.found.similarities[queries] >= last - 3e-6)
-    assert recall >= 0.95 and neighbors.recall == pytest.approx(recall, abs=0.02)
+    share = np.mean(neighbors.found.similarities[queries] >= last - 3e-6)
+    assert share >= 0.95 and neighbors.recall == pytest.approx(share, abs=0.02)
     assert_sound(space, neighbors.found)
 
 
@@ -164,8 +164,8 @@ def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
     space = result.run.spaces["object"]
     assert len(stand_ins(space.fingerprints()[space.members], 10)[0]) < 0.8 * len(space)
     monkeypatch.setattr(search, "_EXACT_UP_TO", 0)
-    monkeypatch.setattr(indexed, "_AIM", 1)
-    monkeypatch.setattr(indexed, "_SAMPLE", len(space))
+    monkeypatch.setattr(recall, "_AIM", 1)
+    monkeypatch.setattr(recall, "_SAMPLE", len(space))
     found, queries = search.find_neighbors(space, 10, 0).found, space.members
     best = true_best(space, queries, 10)
     assert np.mean(np.abs(found.similarities[queries] - best)[best > 0] < 5e-6) > 0.99

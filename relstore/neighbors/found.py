@@ -63,9 +63,12 @@ class Shortlists:
         """The similarity in each list's last place, in steps. It is below -STEPS until the list is full."""
         return (STEPS - (self._keys[lists, -1] >> _ENTITY_BITS)).astype(np.float32)
 
-    def below(self, similarity: float) -> Array:
-        """The lists whose last place is less similar than that, or is empty."""
-        return np.flatnonzero(self.floors(np.arange(len(self.owners))) < similarity * STEPS)
+    def unfilled(self) -> Array:
+        return np.flatnonzero(self._keys[:, -1] == _NOBODY)
+
+    def blank(self, lists: Array) -> Shortlists:
+        """Empty lists for the owners of these."""
+        return Shortlists(self.owners[lists], self.places - 1)
 
     def offer(self, lists: Array, rows: Array, entities: Array, similarities: Array) -> None:
         """Offer each `entities[i]` to the list `lists[rows[i]]`. There are at most LISTS_AT_ONCE lists."""

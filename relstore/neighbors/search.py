@@ -13,7 +13,7 @@ from relstore._util.progress import Progress, silent
 from relstore._util.threads import single_threaded_blas
 from relstore.neighbors.copies import stand_ins
 from relstore.neighbors.found import Found, Shortlists
-from relstore.neighbors.indexed import IndexedSearch
+from relstore.neighbors.indexed import search_indexed
 from relstore.neighbors.scan import Meeting, compare
 from relstore.neighbors.tiles import Tiles
 from relstore.similarity.spaces.space import Space
@@ -61,7 +61,7 @@ def find_neighbors(space: Space, top: int, seed: int, progress: Progress = silen
         count = max(top, _FEWEST_SOUGHT)
         kept, asked = stand_ins(prints[members], count)
         shortlists = Shortlists(members[kept], count)
-        missed += (1 - IndexedSearch(tiles, shortlists, asked, seed).run(progress)) * len(members)
+        missed += (1 - search_indexed(tiles, shortlists, asked, seed, progress)) * len(members)
         found.put(members, shortlists.found(asked, members).rows(slice(None), top))
     return Neighbors(found, 1 - missed / len(space.members))
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from relstore._util.messages import a_few, counted, in_words, plural, printable
-from relstore.neighbors.indexed import RECALL
+from relstore.neighbors.recall import RECALL
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
 from relstore.runs.run import Run
