@@ -17,6 +17,14 @@ class TiesNotKeptError(OptionError):
     """A question that needs the ties themselves, put to a network that does not hold them."""
 
 
+class NothingToCompareError(InputError):
+    """Ties that are all 0 or absent."""
+
+
+class TooFewEntitiesError(OptionError):
+    """Fewer entities than an option needs."""
+
+
 class StoreError(RelstoreError):
     """A store that is missing, foreign or unwritable, or a name that it does not hold."""
 

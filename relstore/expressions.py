@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from relstore.errors import OptionError
+from relstore.errors import NothingToCompareError, OptionError, TooFewEntitiesError
 from relstore.options.solve import SolveKeywords
 
 # Registering must stay cheap, so whatever needs SciPy is imported where it is used.
@@ -99,6 +99,10 @@ def _solving(
     from relstore.api.solving import Request, solve
     from relstore.ingest.tidy import Layout
 
+    for name in keywords.keys() & {"per", "window"}:
+        raise OptionError(
+            f"An expression has no {name}=. Use over() on the period, or relstore.solve for a series."
+        )
     # Bad options fail here, not inside the query.
     given = Request.of(
         {k: v for k, v in keywords.items() if k != "links"}, has_links="links" in keywords
@@ -123,7 +127,13 @@ def _solving(
             frame = group.struct.unnest()
             if not frame.height:
                 return pl.Series(dtype=returned)
-            result = solve(frame, **layout | keywords)
+            try:
+                result = solve(frame, **layout | keywords)
+            except (
+                NothingToCompareError,
+                TooFewEntitiesError,
+            ):  # one thin group must not cost the others their answers
+                return pl.Series(dtype=returned).extend_constant(None, frame.height)
             found = result.ids_of(mode).rows_or_null(frame[id_name])
             return lookup(result).gather(found).cast(returned)
 

@@ -292,3 +292,17 @@ def test_a_float32_id_is_found_again(women):
 def test_an_option_of_the_wrong_type_is_refused(women, options):
     with pytest.raises(relstore.RelstoreError, match="must be"):
         relstore.solve(women, **options)
+
+
+@pytest.mark.parametrize("method", ["cluster", "position", "vector", "neighbors"])
+def test_a_group_with_nothing_to_solve_is_null(women, method):
+    groups = {
+        "whole": women,
+        "zeros": women.with_columns(value=pl.col("value") * 0),
+        "blanks": women.with_columns(value=pl.lit(None, pl.Int64)),
+        "small": women.filter(pl.col("object").is_in(["Evelyn", "Laura"])),
+    }
+    rows = pl.concat(frame.with_columns(group=pl.lit(name)) for name, frame in groups.items())
+    answer = getattr(pl.struct("object", "setting", "value").rel, method)(clusters=3).over("group")
+    answered = rows.select("group", answer=answer).drop_nulls()
+    assert answered["group"].to_list() == ["whole"] * women.height

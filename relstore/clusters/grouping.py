@@ -12,7 +12,7 @@ from relstore._util.arrays import Array
 from relstore._util.messages import counted
 from relstore._util.threads import in_threads
 from relstore.clusters.method import Groups, Task, method_named
-from relstore.errors import OptionError
+from relstore.errors import TooFewEntitiesError
 from relstore.neighbors.search import find_neighbors
 from relstore.network.components import largest_first
 from relstore.network.outline import Outline
@@ -77,7 +77,7 @@ def group_modes(
     algorithm = method_named(method)
     comparable = len(spaces[modes[0]].members)
     if asked and asked > comparable > 0:
-        raise OptionError(
+        raise TooFewEntitiesError(
             f"--clusters is {asked:,}, but only {counted(comparable, 'entity')} of mode {modes[0]!r} "
             "can be compared. Ask for fewer."
         )

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 from relstore._util.messages import a_few, counted, did_you_mean
-from relstore.errors import InputError, OptionError
+from relstore.errors import InputError, NothingToCompareError, OptionError
 from relstore.ingest.tidy import Layout, Table, merge_over_time
 from relstore.network.network import Links, Network
 from relstore.network.nodes import node_network
@@ -56,7 +56,7 @@ def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, o
 
 
 def nothing_to_compare(name: str) -> InputError:
-    return InputError(f"Every value in {name!r} is 0 or absent, so there is nothing to compare.")
+    return NothingToCompareError(f"Every value in {name!r} is 0 or absent, so there is nothing to compare.")
 
 
 def _check_kinds(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from relstore._util.arrays import Array, with_values
-from relstore.errors import OptionError
+from relstore.errors import TooFewEntitiesError
 from relstore.network.network import Network
 
 
@@ -28,7 +28,7 @@ def well_tied(network: Network, least: int) -> tuple[Network, dict[str, Array]]:
             ties = dict.fromkeys(ties, outgoing if undirected else outgoing + incoming)
         left = {mode: kept[mode] & (ties[mode] >= least) for mode in kept}
         if not all(rows.any() for rows in left.values()):
-            raise OptionError(f"--min-ties {least} leaves nothing to compare. Pass a smaller number.")
+            raise TooFewEntitiesError(f"--min-ties {least} leaves nothing to compare. Pass a smaller number.")
         if all(np.array_equal(left[mode], kept[mode]) for mode in kept):
             break
         kept = left

@@ -74,9 +74,8 @@ def _read(data: Any, own: Layout, options: Mapping[str, Any], one_mode: bool) ->
     }
     if isinstance(data, str | os.PathLike):
         lists = bool(given.get("lists", own.lists))
-        source = read_files(
-            [os.fspath(data)], lists=lists, **{name: options.get(name) for name in FILE_OPTIONS}
-        )
+        reading: dict[str, Any] = {name: options.get(name) for name in FILE_OPTIONS}
+        source = read_files([os.fspath(data)], lists=lists, **reading)
         source = replace(source, command=("relstore", "place", *source.command[2:]))
     else:
         source = from_frame(data, "the frame of new ties")

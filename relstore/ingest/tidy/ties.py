@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from relstore._util.messages import a_few, counted
-from relstore.errors import InputError, OptionError
+from relstore.errors import InputError, NothingToCompareError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.tidy import links
 from relstore.ingest.tidy.advice import refuse_cells_of_lists
@@ -106,7 +106,9 @@ def _split_absent(cells: Source, layout: Layout, is_links: bool) -> tuple[Source
     if not values.has_nulls():
         return cells, cells.frame.clear()
     if not values.count():
-        raise InputError(f"{cells.label}: every {values.name} is empty or NA. Check which column holds them.")
+        raise NothingToCompareError(
+            f"{cells.label}: every {values.name} is empty or NA. Check which column holds them."
+        )
     present = cells.keep(values.is_not_null())
     if not (cells.is_matrix or (is_links and layout.wide)):  # where a blank is the usual way to say "no tie"
         present = present.noting(
