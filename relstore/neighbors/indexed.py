@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def search_indexed(
 
     level = None
     if scattered:
-        postings = Postings(tiles.space, *scattered, members)
+        postings = Postings(tiles.space, tiles.factors, members)
         if level := _cheapest_level(postings, shortlists, tuning, cost_of_rest):
             warn_if_long(STEP, postings.nanoseconds(level, members[tuning.lists]) * len(members) / 1e9)
             postings.search(level, shortlists, progress)
@@ -57,8 +58,9 @@ def _cheapest_level(
 ) -> Level | None:
     """How deep to search the postings, if at all. Each level is tried on the sample."""
     best, least = None, cost_of_rest(sample.wanted)
-    for level in postings.levels(shortlists.places):
-        cost = postings.nanoseconds(level, shortlists.owners[sample.lists])
+    queries = shortlists.owners[sample.lists]
+    costs = {level: postings.nanoseconds(level, queries) for level in postings.levels(shortlists.places)}
+    for level, cost in sorted(costs.items(), key=itemgetter(1)):
         if cost >= least:
             break
         trial = shortlists.blank(sample.lists)
