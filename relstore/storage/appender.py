@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from relstore.storage.connection import Connection, insert
+from relstore.storage.connection import Connection, insert, little_memory
 
 # A statement takes as long as copying a frame of about this many bytes, so smaller frames wait for each other.
 _WORTH_A_STATEMENT = 1_000_000
@@ -23,7 +23,8 @@ class Appender:
     def add(self, table: str, frame: pl.DataFrame, **keys: int) -> None:
         """`keys` are the same in every row."""
         if frame.estimated_size() >= _WORTH_A_STATEMENT:
-            insert(self._connection, table, frame, **keys)
+            with little_memory(self._connection, frame):
+                insert(self._connection, table, frame, **keys)
         elif frame.height:
             # Runs differ in the length of their vectors, so those go as lists.
             lists = [column.arr.to_list() for column in frame if column.dtype == pl.Array]

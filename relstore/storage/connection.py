@@ -30,6 +30,8 @@ Rows = duckdb.DuckDBPyRelation
 Outcome = TypeVar("Outcome")
 
 LOCK_WAIT = 3.0  # seconds
+_ROW_GROUP = 122_880  # the rows that DuckDB writes at a time
+_WORKING_MEMORY = 128e6  # bytes that it needs besides
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
 
 
@@ -66,6 +68,19 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int)
         constants = "".join(f"{value:d} as {name}, " for name, value in keys.items())
         with offered(connection, frame) as rows:
             connection.execute(f"insert into {table} by name select {constants}* from {rows}")
+
+
+@contextmanager
+def little_memory(connection: Connection, frame: pl.DataFrame) -> Iterator[None]:
+    """While `frame` is written, let DuckDB keep only what it is working on, and not all that it has written."""
+    if not scalar(connection, "select getvariable('relstore_has_own_settings')"):
+        yield  # the settings belong to the program's own connection
+        return
+    row_group = frame.estimated_size() * min(1, _ROW_GROUP / frame.height)
+    # Each thread holds a row group as it came, and as it goes to the file.
+    connection.execute(f"set memory_limit = '{int(_WORKING_MEMORY + 2 * cores() * row_group)}B'")
+    yield
+    connection.execute("reset memory_limit")
 
 
 def insert_row(connection: Connection, table: str, /, **values: Any) -> None:
@@ -174,7 +189,8 @@ def _open(path: Path, write: bool) -> Connection:
     except duckdb.ResourceInUseException:
         return _shared(path, write)
     connection.execute("set autoinstall_known_extensions = false")
-    connection.execute(f"set threads = {cores()}")
+    connection.execute(f"set threads = {cores()}; set write_buffer_row_group_count = 1")
+    connection.execute("set variable relstore_has_own_settings = true")
     # DuckDB names its folder for spilling after the prefixed path, which is none.
     if scalar(connection, "select starts_with(current_setting('temp_directory'), 'duckdb:')"):
         parent = path.parent if os.access(path.parent, os.W_OK) else Path(tempfile.gettempdir())
