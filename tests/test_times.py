@@ -49,6 +49,7 @@ def test_times_as_people_write_them(read, cells, times):
         ("03/04/2025", "dmy", DAYS[0]),
         ("04/03/2025", "mdy", DAYS[0]),
         ("25/04/03", "ymd", DAYS[0]),
+        ("45750", "excel", DAYS[0]),
         ("20250403", "%Y%m%d", DAYS[0]),
         ("1743640200", "%s", MOMENTS[0]),
     ],

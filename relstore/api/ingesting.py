@@ -15,6 +15,7 @@ from relstore.errors import OptionError
 from relstore.ingest.formats import Source, from_frame, read_files, table_name
 from relstore.ingest.formats.source import command_words
 from relstore.ingest.tidy import Layout, tidy
+from relstore.ingest.tidy.times import DATE_ORDERS
 from relstore.options.declaration import flag
 from relstore.options.layout import FILE_OPTIONS, INGEST_OPTIONS, TABLE_OPTIONS
 from relstore.storage import catalog, schema, table_writing
@@ -75,7 +76,7 @@ def _like_stored(store: Path, name: str, layout: Layout) -> Layout:
         entry = catalog.own_tables(connection).get(name.lower())
     if entry is None:
         return layout
-    if layout.time and not layout.time_format and "%" not in (entry.layout.time_format or ""):
+    if layout.time and not layout.time_format and entry.layout.time_format in DATE_ORDERS:
         layout = layout.replace(time_format=entry.layout.time_format)
     if layout.kind is None and entry.kind == "links":
         return layout.replace(links=True)

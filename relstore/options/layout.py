@@ -60,7 +60,9 @@ class LayoutKeywords(RelationKeywords, LinkKeywords, total=False):
     time: Annotated[Columns, _columns("Column of times: numbers, dates or timestamps.", "COL")]
     time_format: Annotated[
         str | None,
-        Option(Text(), "Order of dates (dmy, mdy, ymd), or a pattern such as %Y%m%d.", "FORM", on_dask=False),
+        Option(
+            Text(), "Order of dates (dmy, mdy, ymd), excel, or a pattern like %Y%m%d.", "FORM", on_dask=False
+        ),
     ]
     mode: Annotated[
         str | None, Option(Text(), "The mode of the links' or attributes' ids.", "MODE", on_dask=False)
@@ -86,7 +88,9 @@ class FileKeywords(TypedDict, total=False):
         str | None,
         Option(Text(), "What stands between cells, such as :: or space. Default: from the file.", "TEXT"),
     ]
-    no_header: Annotated[bool, _flag("The first row is data. The columns are called 1, 2, 3 and so on.")]
+    no_header: Annotated[
+        bool | None, _flag("The first row is data. The columns are called 1, 2, 3 and so on.")
+    ]
     header_rows: Annotated[
         int | None, Option(Whole(0), "The header has N rows, and the first names the columns.", "N")
     ]

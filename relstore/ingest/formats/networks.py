@@ -95,7 +95,7 @@ def read_matrix_market(data: bytes, label: str) -> Source:
 
 
 def read_graphml(data: bytes, label: str) -> Source:
-    import networkx  # type: ignore[import-untyped]
+    import networkx
 
     return from_graph(networkx.read_graphml(io.BytesIO(data)), label)
 

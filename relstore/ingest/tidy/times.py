@@ -1,13 +1,14 @@
 """Turn a column of times into numbers, dates or timestamps. A date that can be read two ways is refused."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats.cell_text import id_text
 from relstore.ingest.formats.source import shown
-from relstore.ingest.tidy.values import Locate, as_numbers, is_absent
+from relstore.ingest.tidy.values import Locate, as_numbers, is_absent, read_numbers
 
 _TIMESTAMP = pl.Datetime("us")
 _ISO_FORMS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
@@ -18,7 +19,8 @@ _DATE_AND_CLOCK = (
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*(?:(?<sign>[+-])(?<zone>\d\d?)(?::?(?<zone_minutes>\d\d))?)?)?$"
 )
 _FIELDS = r"^(?<first>\d+|[a-z]+)(?<mark>[-/.,\s]+)(?<second>\d+|[a-z]+)(?:[-/.,\s]+(?<third>\d+))?\.?$"
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_EXCEL_DAY_ZERO, _EXCEL_LAST_DAY = datetime(1899, 12, 30), 2_958_465  # the end of the year 9999
 _CENTURY_PIVOT = 69  # as in POSIX: the year 68 is 2068, and 69 is 1969
 
 Place = Callable[[pl.Series], str]  # names the first cell that holds one of the marked texts
@@ -29,15 +31,18 @@ def parse_times(
 ) -> tuple[pl.Series, str | None]:
     """Times as Int64, Float64, Date or Datetime, null where a cell is empty; and the form that was used.
 
-    `form` is an order of day, month and year, or a strftime pattern. Times with a zone are put in UTC.
+    `form` is an order of day, month and year, `excel` for its serial days, or a strftime pattern.
+    Times with a zone are put in UTC.
 
     >>> parse_times(pl.Series(["25/12/2024", "03/04/2025"]), None, ".", str)[0].cast(pl.String).to_list()
     ['2024-12-25', '2025-04-03']
     """
-    if form and form not in _ORDERS and "%" not in form:
-        raise OptionError(f"--time-format is {form!r}, but must be dmy, mdy, ymd, or a pattern like %Y%m%d.")
-    by_pattern = form is not None and "%" in form
-    if cells.dtype in (pl.Date, pl.Datetime) or (cells.dtype.is_numeric() and not by_pattern):
+    is_literal = form is not None and form not in DATE_ORDERS
+    if is_literal and form != "excel" and "%" not in str(form):
+        raise OptionError(
+            f"--time-format is {form!r}, but must be dmy, mdy, ymd, excel, or a pattern like %Y%m%d."
+        )
+    if cells.dtype in (pl.Date, pl.Datetime) or (cells.dtype.is_numeric() and not is_literal):
         return _standard(cells), form
     cells = id_text(cells)
     texts = cells.drop_nulls().unique(maintain_order=True)
@@ -47,7 +52,9 @@ def parse_times(
         text = texts.filter(marked)[0]
         return f"{locate((cells == text).arg_true()[0])}: {shown(text)}"
 
-    if by_pattern:
+    if form == "excel":
+        times = _from_serial_days(texts, decimal, place)
+    elif is_literal:
         times = _by_pattern(texts, str(form), place)
     elif (numbers := as_numbers(texts, decimal)) is not None:
         times = numbers
@@ -70,6 +77,17 @@ def _standard(times: pl.Series) -> pl.Series:
         times = times.set(~times.is_finite().fill_null(False), None)
     whole = times.cast(pl.Int64, strict=False)
     return whole if whole.eq_missing(times).all() else times.cast(pl.Float64)
+
+
+def _from_serial_days(texts: pl.Series, decimal: str, place: Place) -> pl.Series:
+    days = read_numbers(texts, decimal)
+    if (wrong := ~days.is_between(1, _EXCEL_LAST_DAY).fill_null(False)).any():
+        raise InputError(
+            f"{place(wrong)} is not one of Excel's numbers for days. Correct it, or --time-format."
+        )
+    return pl.select(
+        _EXCEL_DAY_ZERO + pl.duration(seconds=(days * 86_400).round().cast(pl.Int64))
+    ).to_series()
 
 
 def _by_pattern(texts: pl.Series, pattern: str, place: Place) -> pl.Series:
@@ -99,7 +117,7 @@ def _as_written(texts: pl.Series, order: str | None, place: Place) -> tuple[pl.S
     written = parts["date"].unique()
     readings = {
         name: parts["date"].replace_strict(written, _dates(written, name, asked=bool(order)))
-        for name in ([order] if order else _ORDERS)
+        for name in ([order] if order else DATE_ORDERS)
     }
     dates, order = _agreed_dates(readings, place)
     times = dates.cast(_TIMESTAMP) + parts.select(_clock()).to_series()
@@ -163,8 +181,8 @@ def _agreed_dates(readings: dict[str, pl.Series], place: Place) -> tuple[pl.Seri
         if (differ := dates != other_dates).any():
             raise InputError(
                 f"{place(differ)} may be {dates.filter(differ)[0]} or {other_dates.filter(differ)[0]}, and no "
-                f"other date settles it. Add --time-format {order} for {_ORDERS[order]}, or "
-                f"--time-format {other} for {_ORDERS[other]}."
+                f"other date settles it. Add --time-format {order} for {DATE_ORDERS[order]}, or "
+                f"--time-format {other} for {DATE_ORDERS[other]}."
             )
     return dates, None if others else order
 

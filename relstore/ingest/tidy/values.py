@@ -17,6 +17,7 @@ ABSENT = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 # These stand for an empty cell too, but in a column of codes they may well be codes.
 DASHES = ["-", "–", "—", ".", "none"]
 MARKS = dict.fromkeys(["x", "×", "✓", "✔", "yes", "true"], 1.0) | dict.fromkeys(["no", "false"], 0.0)
+_TYPOGRAPHIC = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
 
 
 def is_absent(text: pl.Series) -> pl.Series:
@@ -82,7 +83,7 @@ def as_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
 def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     """Numbers written with this decimal mark, with or without thousands marks; null for other text."""
     thousands = "," if decimal == "." else "."
-    text = text.str.strip_chars().str.replace_all("−", "-", literal=True)
+    text = text.str.strip_chars().str.replace_many(_TYPOGRAPHIC)
     # Accounts write (2.25) or 2.25- for -2.25. Without a mark inside, (2) may be a note and 2- a grade.
     text = text.str.replace(r"^(?:\((\d+[.,][\d.,]+)\)|(\d+[.,][\d.,]+)-)$", "-${1}${2}")
     grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{thousands}\s'’]\d{{3}})+([{decimal}]\d*)?$")

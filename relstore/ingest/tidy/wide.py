@@ -8,7 +8,7 @@ import polars as pl
 from relstore._util.messages import a_few
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import id_text
+from relstore.ingest.formats.cell_text import id_text, name_key
 from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.advice import SAMPLE_ROWS, is_adjacency, refusal
 from relstore.ingest.tidy.columns import LINK_ROLES, Names, Roles, by_name, data_columns, find
@@ -47,9 +47,7 @@ def wide_cells(source: Source, layout: Layout, roles: Roles) -> tuple[Source, La
     values = parse_values(stacked, source, layout, lambda i: source.locate(i % height, settings[i // height]))
     index = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
     source, ids = key(source, objects)
-    # Without a header, a square matrix has its columns in the order of its rows.
-    is_unnamed_square = roles == LINK_ROLES and source.header_rows == 0 and len(settings) == height
-    names = id_text(ids) if is_unnamed_square else pl.Series(settings)
+    names = _column_nodes(source, ids, settings) if roles == LINK_ROLES else pl.Series(settings)
     frame = pl.DataFrame(
         {
             "object": ids.gather(index % height),
@@ -60,6 +58,19 @@ def wide_cells(source: Source, layout: Layout, roles: Roles) -> tuple[Source, La
     cells = replace(source, frame=frame, positions=source.row_positions().gather(index % height))
     cells = _without_totals(cells, layout, objects[0])
     return cells, layout.replace(**{roles[0]: None if objects == (_ROW,) else objects})
+
+
+def _column_nodes(source: Source, rows: pl.Series, names: Names) -> pl.Series:
+    """A square matrix mostly has its columns in the order of its rows, though perhaps not named just as they are."""
+    rows = id_text(rows)
+    if len(rows) == len(names) and not set(names) <= set(rows):
+        # R turns "Ann Lee" into Ann.Lee, and 7 into X7, in the names of columns.
+        spellings = [[f"X{row}" if row[0].isdigit() else re.sub(r"\W", ".", row) for row in rows], rows]
+        if source.header_rows == 0 or any(
+            list(map(name_key, names)) == list(map(name_key, each)) for each in spellings
+        ):
+            return rows
+    return pl.Series(names)
 
 
 def _with_id_column(source: Source, layout: Layout, roles: Roles) -> tuple[Source, Names]:
