@@ -19,3 +19,10 @@ try:
         store.result("missing")
 except relstore.RelstoreError as error:
     assert "no run 'missing'" in str(error)
+
+assert relstore.solve(votes, object="who", setting="bill", where="who <> 'd'").ids().to_list() == list("abc")
+with relstore.open("script.duckdb") as store:
+    store.export("votes", "votes.csv")
+    store.ingest("votes.csv", name="again", where="object <> 'a'")
+    assert store.solve("again", name="filtered", where="object <> 'b'").ids().to_list() == list("cd")
+    store.drop("again")
