@@ -106,7 +106,7 @@ def _evidence(outline: Outline) -> int | dict[str, int] | None:
     for mode in outline.modes:
         ties = outline.ties(mode)
         typical = np.square(ties, dtype=np.float64).sum() / ties.sum()  # for the entity at a random tie's end
-        enough = min(_ENOUGH_TIES, int(typical / 2))
+        enough = min(_ENOUGH_TIES, int(np.ceil(typical / 2)))
         if ((ties > 0) & (ties < enough)).any():
             needed[mode] = enough
     return max(needed.values(), default=None) if outline.one_mode else needed
