@@ -16,7 +16,7 @@ _MODULES = {
     "kovacs_data": ("women", "senate", "senates"),
     "kovacs_models": ("parties", "loyalty", "ring", "groups"),
     "witsenburg": ("documents", "grid", "cora"),
-    "quality": ("neighbors", "networks", "smooth"),
+    "quality": ("networks",),
 }
 _EXPERIMENTS = {
     name: f"benchmarks.reproduce.{module}:{name}" for module, names in _MODULES.items() for name in names
