@@ -24,10 +24,12 @@ from relstore.charts.chart import Chart
 from relstore.charts.coloring import coloring_by
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities
+from relstore.charts.flow_chart import flow_chart
+from relstore.charts.history import History
 from relstore.charts.map_chart import Map, map_chart
-from relstore.charts.over_time import History, flow_chart, trajectory_chart
 from relstore.charts.position_chart import position_chart
 from relstore.charts.tables import block_chart, relation_named, table_chart
+from relstore.charts.trajectory_chart import trajectory_chart
 from relstore.charts.tree import LEAVES, tree_chart
 from relstore.options.declaration import Choice, Whole
 from relstore.results.result import Result

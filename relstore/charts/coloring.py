@@ -12,11 +12,11 @@ from relstore.charts.chart import GREY, Spec, label
 from relstore.charts.entities import CLUSTERS, Entities, column_of, shown
 from relstore.errors import OptionError
 
-# The first few differ in lightness too, for colour-blind readers, and are no party's red and blue. Twenty colours
-# cannot all be told apart, so groups are also labelled, and saved charts vary the shape.
+# The first nine have no green, which many readers confuse with red, and they do not open with a
+# party's red and blue. Twenty colours cannot all be told apart, so groups are also labelled and charts vary the shape.
 PALETTE = (
-    *("#12788a", "#e8960c", "#7a4fa8", "#d1495b", "#62b0e8", "#6d9a22", "#2b3a67", "#e58fb8", "#8c5a2b", "#35b89a"),
-    *("#c5b312", "#a3246f", "#3f6fd8", "#f0714a", "#1f6b3a", "#b09ae0", "#7a1f28", "#9ccb6b", "#5f7482", "#d1a57a"),
+    *("#12788a", "#e8960c", "#7a4fa8", "#d1495b", "#62b0e8", "#2b3a67", "#e58fb8", "#c5b312", "#8c5a2b", "#35b89a"),
+    *("#6d9a22", "#a3246f", "#3f6fd8", "#f0714a", "#1f6b3a", "#b09ae0", "#7a1f28", "#9ccb6b", "#5f7482", "#d1a57a"),
 )  # fmt: skip
 _VIRIDIS = (
     "#8fd644",

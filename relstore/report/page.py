@@ -21,7 +21,7 @@ from relstore._util.messages import a_few, did_you_mean, in_words, printable
 from relstore._util.replacing import replacing
 from relstore.charts.chart import capitalized
 from relstore.charts.entities import Entities
-from relstore.charts.over_time import History
+from relstore.charts.history import History
 from relstore.errors import OptionError
 from relstore.report.elements import element
 from relstore.report.method import method_section, title_of

@@ -14,7 +14,7 @@ import polars as pl
 
 from relstore._util.arrays import Array
 from relstore.charts.entities import NAME_LENGTH, Entities, column_of, shown
-from relstore.charts.over_time import History
+from relstore.charts.history import History
 from relstore.report.packing import fitted
 
 _NEIGHBORS = 10

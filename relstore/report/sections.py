@@ -17,10 +17,12 @@ from relstore.charts.coloring import can_color, coloring_by
 from relstore.charts.counts import count_chart
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities, column_of
+from relstore.charts.flow_chart import flow_chart
+from relstore.charts.history import History
 from relstore.charts.map_chart import POINTS, Map, map_chart
-from relstore.charts.over_time import History, flow_chart, trajectory_chart
 from relstore.charts.position_chart import position_chart
 from relstore.charts.tables import block_chart, table_chart
+from relstore.charts.trajectory_chart import trajectory_chart
 from relstore.charts.tree import tree_chart
 from relstore.report.elements import Child, element, percent, remark, section
 from relstore.report.groups import group_cards, group_key, groups_of
@@ -34,7 +36,8 @@ class ModeView:
     """Makes the elements, and gathers what the page's script needs to draw them."""
 
     def __init__(self, entities: Entities, modes: Mapping[str, Entities], history: History | None) -> None:
-        self.entities, self.modes, self.history = entities, modes, history
+        self.entities, self.modes = entities, modes
+        self.history = history if history and history.with_next.height else None  # a roll call has one period
         self.result, self.place = entities.result, list(modes).index(entities.mode)
         self.attributes = [
             name for name in entities.facts.columns if can_color(column_of(entities.facts, name))

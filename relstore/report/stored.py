@@ -10,7 +10,7 @@ import polars as pl
 from relstore._util.messages import a_few, did_you_mean
 from relstore._util.progress import Progress
 from relstore.charts.entities import Entities
-from relstore.charts.over_time import History
+from relstore.charts.history import History
 from relstore.errors import OptionError
 from relstore.report.page import check_name, column_list, write_page
 from relstore.results.result import Result

@@ -11,7 +11,7 @@ from relstore._util.messages import counted
 from relstore.charts.chart import brief, capitalized
 from relstore.charts.coloring import categories_of, color_of, cross_counts
 from relstore.charts.entities import Entities, shown
-from relstore.charts.over_time import History
+from relstore.charts.history import History
 from relstore.report.elements import Child, element, remark, section, swatch, table
 
 _MOST_CATEGORIES = 60  # enough for the states of a country
