@@ -17,6 +17,7 @@ USUAL = (
     "headline",
     "middling",
     "shapes",
+    "report",
     "lookups",
     "hybrids",
     "linkage",

@@ -19,7 +19,7 @@ POINTS = 20_000  # laid out in a few seconds, and about as many as a screen can 
 _HEIGHTS = 300, 560  # points, least and most
 _MARGIN = 1.16
 _LETTER, _LINE, _BELOW = 6.2, 13, 14  # pixels
-_SAMPLED_FOR_LABEL = 500
+_SAMPLED_FOR_LABEL = 200
 
 
 @dataclass(frozen=True)

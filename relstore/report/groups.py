@@ -15,11 +15,11 @@ from relstore.charts.chart import GREY, brief, capitalized, label
 from relstore.charts.coloring import Coloring, color_of, cross_counts
 from relstore.charts.entities import CLUSTERS, Entities
 from relstore.report.elements import Child, element, percent, remark, section, swatch
+from relstore.trust.evidence import MOST_CLUSTERS
 from relstore.trust.typical import typical_members
 
 _LISTED = 5  # traits, and typical members
 _IN_DESCRIPTION = 3
-_MOST_CARDS = 200
 # An attribute's value describes a group if this share of the members has it, and far fewer of the others.
 _MOST_MEMBERS, _LEAD = 0.6, 0.25
 
@@ -52,21 +52,24 @@ def groups_of(
     entities: Entities, modes: Mapping[str, Entities], attributes: Sequence[Coloring]
 ) -> list[Group]:
     result, mode = entities.result, entities.mode
-    summary = result.cluster_summary(mode).sort("size", "cluster", descending=[True, False]).head(_MOST_CARDS)
+    largest = sorted(entities.sizes, key=lambda number: -entities.sizes[number])[:MOST_CLUSTERS]
+    stabilities = {}
+    if mode in entities.run.assessments:  # only then, as the summary of a million entities takes a while
+        stabilities = dict(result.cluster_summary(mode).select("cluster", "stability").rows())
     labels = entities.run.clusterings[mode].labels
     typical = typical_members(entities.likeness, labels, _LISTED)
     traits = _named_traits(result.cluster_traits(mode).filter(pl.col("rank") <= _LISTED), modes)
     compositions = [dict(_composition(entities, coloring)) for coloring in attributes]
     groups = []
-    for number, size, stability in summary.sort("cluster").select("cluster", "size", "stability").rows():
+    for number in sorted(largest):
         members = typical[entities.numbers[typical] == number]
         own = [trait for trait in traits if trait["cluster"] == number]
         groups.append(
             Group(
                 number,
-                size,
+                entities.sizes[number],
                 color_of(number) if number in entities.drawn_numbers else GREY,
-                stability,
+                stabilities.get(number),
                 members,
                 own,
                 _description(own if len(modes) > 1 else [], entities.names(members)),
@@ -98,7 +101,8 @@ def _description(traits: list[dict[str, Any]], members: list[str]) -> str:
 
 
 def _is_wordy(name: str) -> bool:
-    return sum(map(str.isalpha, name)) > 2 * sum(map(str.isdigit, name))
+    """Not a mere code, such as 85123A or product-436."""
+    return any(any(map(str.isalpha, word)) and not any(map(str.isdigit, word)) for word in name.split())
 
 
 def _composition(entities: Entities, coloring: Coloring) -> Iterator[tuple[int, str]]:

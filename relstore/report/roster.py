@@ -21,7 +21,7 @@ _NEIGHBORS = 10
 _ROSTERS_SHARE = 0.8  # of the budget, at most
 # Compressed, no entity takes fewer bytes than these, so no more are tried.
 _LEAST_PER_ENTRY, _LEAST_PER_DETAIL = 5, 45
-_FIGURES = ("silhouette", "stability", "position", "position_low", "position_high")
+_FIGURES = ("stability", "position", "position_low", "position_high")
 _FINE_UP_TO = 100_000  # entities, whose figures get a third decimal
 
 

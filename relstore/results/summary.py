@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from relstore._util.arrays import Array
 from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.neighbors.recall import RECALL
 from relstore.options.solve import Options
@@ -50,13 +51,13 @@ def summarize(result: Result) -> list[str]:
 
 
 def findings(result: Result, mode: str) -> Iterator[str]:
-    yield headline(result, mode) + _sizes(result.run, mode) + "."
+    yield headline(result, mode) + _sizes_in_words(result.run, mode) + "."
     yield from verdicts(result, mode)
 
 
 def headline(result: Result, mode: str, noun: str | None = None) -> str:
     """As in "101 senators fall into 2 groups". `noun` is the word for an entity, by default the mode's name."""
-    sizes, noun = result.run.quality(mode).sizes, noun or mode
+    sizes, noun = _sizes_of(result.run, mode), noun or mode
     if not len(sizes):
         return f"No {noun} can be compared with another"
     members, ending = int(sizes.sum()), "s" if sizes.sum() == 1 else ""
@@ -64,8 +65,13 @@ def headline(result: Result, mode: str, noun: str | None = None) -> str:
     return f"{counted(members, noun)} {verb} {counted(len(sizes), 'group')}"
 
 
-def _sizes(run: Run, mode: str) -> str:
-    sizes = sorted(run.quality(mode).sizes, reverse=True)
+def _sizes_of(run: Run, mode: str) -> Array:
+    labels = run.clusterings[mode].labels
+    return np.bincount(labels[labels >= 0])
+
+
+def _sizes_in_words(run: Run, mode: str) -> str:
+    sizes = sorted(_sizes_of(run, mode), reverse=True)
     if len(sizes) < 2:
         return ""
     if sizes[0] == sizes[-1]:
