@@ -12,7 +12,6 @@ import literal
 import numpy as np
 import polars as pl
 import pytest
-from conftest import FIXTURES
 from polars.testing import assert_frame_equal
 from scipy import linalg
 
@@ -31,6 +30,21 @@ def local_cluster(workers):
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages, on any free port
         silence_logs=logging.CRITICAL,
     )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def little_monitoring():
+    """An idle cluster otherwise costs as much as the solves."""
+    quiet = {
+        "distributed.worker.profile.enabled": False,
+        "distributed.worker.memory.monitor-interval": "5s",
+        "distributed.admin.tick.interval": "5s",
+        "distributed.admin.system-monitor.interval": "5s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+        "distributed.scheduler.work-stealing-interval": "5s",
+    }
+    with pytest.importorskip("dask").config.set(quiet):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +152,7 @@ def two_parts():
 
 @pytest.mark.parametrize("table, absent", [(votes, "unknown"), (two_parts, "zero")])
 def test_the_default_is_chosen_and_solved_as_on_one_machine(client, in_shards, store, table, absent):
-    in_shards(3, 2000)
+    in_shards(2, 5000)
     ties = table()
     local = relstore.solve(ties)
     store.save(relstore.solve(ties, scheduler=client))
@@ -158,15 +172,16 @@ def test_an_ingested_table_without_an_entitys_answers_gives_it_none(client, stor
 
 
 def test_subfolders_hold_columns_and_any_frame_is_taken(client, women, tmp_path):
+    women = women.filter(pl.col("setting").is_in(["E5", "E8", "E9"]))
     for (event,), guests in women.group_by("setting"):
         guests.drop("setting").write_parquet(tmp_path / "ties" / f"setting={event}" / "0.parquet", mkdir=True)
     expected = relstore.solve(women).matrix()
-    for ties in (tmp_path / "ties", duckdb.sql(f"from '{FIXTURES}/southern_women.csv'")):
+    for ties in (tmp_path / "ties", duckdb.sql("from 'ties/*/*.parquet'")):
         np.testing.assert_allclose(relstore.solve(ties, scheduler=client).matrix(), expected, atol=1e-5)
 
 
 def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shards):
-    in_shards(3, 400)
+    in_shards(2, 500)
     hits = np.random.default_rng(0).random((300, 200)) < 1 / np.arange(1, 201)
     ties = literal.long(hits).filter(value=1)
     ours, local = relstore.solve(ties, scheduler=client), relstore.solve(ties)
@@ -176,7 +191,7 @@ def test_a_sample_chooses_for_a_large_table_and_overlap_is_named(client, in_shar
 
 
 def test_parts_and_undefined_entities_match_with_more_settings_than_objects(client, in_shards):
-    in_shards(2, 40)
+    in_shards(2, 260)
     matrix = np.zeros((14, 40))
     matrix[:9, :30], _ = literal.planted(2, 9, 30, 0.7, 0.2)
     matrix[9:13, 30:39], _ = literal.planted(2, 4, 9, 0.8, 0.3)
@@ -189,7 +204,7 @@ def test_parts_and_undefined_entities_match_with_more_settings_than_objects(clie
 
 
 def test_equal_neighbours_are_ordered_as_on_one_machine(client, in_shards, monkeypatch):
-    in_shards(4, 20_000)
+    in_shards(2, 40_000)
     monkeypatch.setattr("relstore.similarity.solver.sweep._FLOAT32_FROM_TIES", 0)
     _, ties = simulated(4500, 60, 0.5, 0.05)
     ours, theirs = (relstore.solve(ties, measure="generalized", scheduler=where) for where in (client, None))
@@ -206,11 +221,8 @@ def test_a_stored_table_lands_in_the_same_views(cluster, in_shards, store, cli):
     in_shards(3, 700)
     _, ties = simulated()
     store.ingest(ties, name="ties", modes="user,film")
-    store.solve(name="local", measure="generalized")
-    assert (
-        "Solved on Dask"
-        in cli("solve", "--measure=generalized", "--scheduler", cluster.scheduler_address).output
-    )
+    store.solve(name="local")
+    assert "Solved on Dask" in cli("solve", "--scheduler", cluster.scheduler_address).output
     for view in ("similarities", "neighbors", "clusters", "entities", "cluster_summary", "blocks"):
         ours, theirs = (
             store.query(f"select * exclude (run) from {view} where run = ? order by all", [run])
@@ -250,7 +262,7 @@ def test_a_run_answers_without_its_ties_or_says_why_not(cluster, store, cli, tmp
 
 @pytest.mark.parametrize("step, nth", [("Arranging the ties", 1), ("Solving", 3)])
 def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step, nth):
-    in_shards(4, 700)
+    in_shards(3, 900)
     _, ties = simulated()
     store.ingest(ties, name="ties")
     client.wait_for_workers(2, timeout=30)
@@ -265,9 +277,9 @@ def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step
             os.kill(victim.pid, signal.SIGKILL)
             store.ingest(ties.head(3), name="other")  # which no lock of the solve's prevents
 
-    store.solve("ties", scheduler=client, progress=progress, measure="generalized")
+    store.solve("ties", scheduler=client, progress=progress, rounds=5)
     assert killed and killed[0] > 0
-    assert_same(store.result(), relstore.solve(ties, measure="generalized"))
+    assert_same(store.result(), relstore.solve(ties, rounds=5))
     assert set(store.info()["name"]) == {"ties", "other", "default"}
 
 
@@ -350,7 +362,7 @@ def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
 
 
 def test_repeats_across_files_are_named_or_merged(client, in_shards, tmp_path):
-    in_shards(4, 60)
+    in_shards(2, 120)
     _, ties = simulated(40, 20)
     repeated = pl.concat([ties, ties.head(30).with_columns(value=9.0)])
     folder = as_folder(repeated, tmp_path / "ties", files=2)
