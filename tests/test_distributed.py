@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import duckdb
 import literal
@@ -319,6 +320,16 @@ def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
         monkeypatch.setattr("relstore.distributed.workers.FIRST_WORKER_WAIT", 0.2)
         with pytest.raises(relstore.RelstoreError, match="has no workers"):
             store.solve(scheduler=cluster.scheduler_address)
+
+
+def test_a_running_worker_is_seen_behind_many_paused_ones():
+    from relstore.distributed.workers import Workers
+
+    def scheduler_info(n_workers=5):
+        statuses = (["paused"] * 7 + ["running"])[: None if n_workers == -1 else n_workers]
+        return {"workers": {number: {"status": status} for number, status in enumerate(statuses)}}
+
+    assert Workers(SimpleNamespace(scheduler_info=scheduler_info))._any_running()
 
 
 def test_workers_of_another_version_are_refused(client, women, monkeypatch):
