@@ -75,6 +75,18 @@ def loyalty_rows() -> Iterator[list[object]]:
     yield ["Between the parties", f"{means[ideals == 0].mean():.2f}"]
 
 
+def overlap_rows() -> Iterator[list[object]]:
+    """Four planted groups, from faint to sharp."""
+    random, truth = np.random.default_rng(0), np.arange(400) % 4
+    for inside in (0.05, 0.06, 0.09):
+        cells = random.random((400, 400)) < np.where(truth[:, None] == truth, inside, 0.015)
+        result = relstore.solve(frame_of(cells), clusters=4).assess(draws=LEGISLATURE_DRAWS)
+        found = result.clusters()["cluster"].to_numpy() == np.arange(1, 5)[:, None]
+        planted = truth[result.ids()] == np.arange(4)[:, None]
+        overlaps = (found[:, None] & planted).sum(axis=2) / (found[:, None] | planted).sum(axis=2)
+        yield [f"{overlaps.max(axis=1).mean():.2f}", f"{result.cluster_summary()['stability'].mean():.2f}"]
+
+
 def real_rows(data: Path) -> Iterator[list[object]]:
     for file in ("karate/links", "lawyers/links", "senate109/votes", "cora/words"):
         yield real_row(
@@ -131,6 +143,7 @@ def run(scratch: Path, data: Path | None) -> None:
     table([f"{NULL_TABLES} tables with no groups", "Significant at 0.05", "Solve warns"], null_rows())
     table(["Votes missing", "True position covered", "Ideal point covered", "Width"], interval_rows())
     table(["Members", "Stability"], loyalty_rows())
+    table(["Overlap with the planted groups", "Stability"], overlap_rows())
     table(["Work", "Time"], cost_rows())
     if data:
         table([f"{DRAWS} draws", "p", "Time", "Ratio to a loop of solves"], real_rows(data))

@@ -65,9 +65,9 @@ class _Margins(NullModel):
         ]
         self._scales = [np.sqrt(reciprocal(damped(ties))) for ties in margins]
         expected = Expectation(*margins)
-        # The scaled table that the margins predict is `left @ right.T`.
-        self._left = scale_rows(expected.rows, self._scales[0]) @ expected.core
-        self._right = scale_rows(expected.columns, self._scales[1]).toarray()
+        # The scaled table that the margins predict is `left @ core @ right.T`.
+        self._left, self._right = map(scale_rows, (expected.rows, expected.columns), self._scales)
+        self._core = expected.core
 
     def shuffled(self, table: Cells, random: np.random.Generator) -> Cells:
         if self._evidence.is_links:
@@ -78,13 +78,14 @@ class _Margins(NullModel):
         rows, columns = table if self._evidence.directed else _both_ways(*table)
         values = self._scales[0][rows] * self._scales[1][columns]
         matrix = sparse.coo_array((values, (rows, columns)), shape=self._shape)
-        transposed, left, right = matrix.T, self._left, self._right
+        left, core, right = self._left, self._core, self._right
+        transposed, from_left, from_right = matrix.T, left.T, right.T
 
         def gram(vector: Array) -> Array:
-            image = matrix @ vector - left @ (vector @ right)
-            return transposed @ image - right @ (image @ left)
+            image = matrix @ vector - left @ (core @ (from_right @ vector))
+            return transposed @ image - right @ ((from_left @ image) @ core)
 
-        return _leading_eigenvalue(gram, len(right))
+        return _leading_eigenvalue(gram, self._shape[1])
 
 
 class _Choices(_Margins):
