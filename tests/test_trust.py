@@ -174,6 +174,25 @@ def test_a_tiny_table_is_not_significant(cells):
     assert result.significance()["p_value"].item() > 0.05
 
 
+def test_groups_of_objects_with_one_tie_each_are_not_called_noise():
+    result = relstore.solve(frame_of(np.repeat(np.eye(4), 6, axis=0)))
+    assert result.verdict() == [] and "cannot be tested" in result.assess(draws=19).verdict()[0]
+
+
+def test_a_network_can_be_assessed_by_senders_receivers_or_roles():
+    clubs = np.arange(30) % 2
+    links = links_of(rng(0).random((30, 30)) < np.where(clubs[:, None] == clubs, 0.5, 0.02))
+    for options in ({}, {"roles": True}):
+        result = relstore.solve(links, directed=True, clusters=2, **options)
+        assessed = result.assess(draws=19, mode=result.modes[-1])
+        assert assessed.significance(result.modes[-1]).select("null_model", "p_value").row(0) == (
+            "degrees",
+            0.05,
+        )
+        assert assessed.cluster_summary(result.modes[-1])["stability"].min() > 0.9
+        assert result.cluster_traits().filter(rank=1)["share_in"].min() > 0.5
+
+
 def test_an_assessment_repeats_from_its_seed(women):
     result = relstore.solve(women)
     first, again, other = (result.assess(draws=19, seed=seed).entities() for seed in (1, 1, 2))

@@ -63,7 +63,7 @@ def describe(cluster: int | None, run: str | None, mode: str | None, style: str,
     described = numbers.head(MOST_CLUSTERS).to_list()
     if (cluster or numbers.max() or 0) not in (0, *described):
         note(f"Only the first {MOST_CLUSTERS} clusters have traits and typical members.")
-    if result.run.description(mode).like_noise is None and len(numbers) > 1:
+    if len(numbers) > 1 and not result.run.description(mode).traits:
         result.run.require_ties()
     wanted = pl.col("cluster").is_in([cluster] if cluster else described)
     traits = _named(store, result, result.cluster_traits(mode).filter(wanted), "trait_mode", "trait")

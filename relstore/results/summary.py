@@ -93,7 +93,7 @@ def verdicts(result: Result, mode: str, noun: str | None = None) -> Iterator[str
         yield from verdict(noun, run.assessments[mode], clustering.numbers)
     elif (like_noise := run.description(mode).like_noise) is not None:
         yield quick_verdict(noun, like_noise)
-    elif clustering.count > 1:
+    elif clustering.count > 1 and not (run.ties or run.description(mode).traits):
         yield f"The run keeps no ties, so these new groups of {plural(noun)} were not checked against noise."
 
 

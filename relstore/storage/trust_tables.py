@@ -23,8 +23,8 @@ def load_trust(connection: Connection, run_id: int, run: Run, ids: Mapping[str, 
         f"select mode, mode_id, like_noise from _relstore_modes where run_id = {run_id}"
     )
     for mode, mode_id, like_noise in modes.fetchall():
-        if like_noise is not None:
-            traits = _traits(connection, mode_id, run.clusterings[mode].numbers, ids)
+        traits = _traits(connection, mode_id, run.clusterings[mode].numbers, ids)
+        if traits or like_noise is not None:
             run.known_descriptions[mode] = Description(traits, like_noise)
         if assessment := _assessment(connection, mode_id):
             run.assessments[mode] = assessment

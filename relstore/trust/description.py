@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from relstore._util.arrays import Array
 from relstore._util.threads import in_threads
@@ -29,12 +28,12 @@ def describe(evidence: Sequence[Evidence], labels: Mapping[str, Array]) -> dict[
     ]
     tallies = list(in_threads(lambda side: Tally(*side), sides))
 
-    @cache
-    def is_real(relation: Evidence) -> bool:
-        return beats_chance(relation, [tally for tally in tallies if tally.evidence is relation])
-
-    described = dict.fromkeys(labels, Description([], None))
+    verdicts = {
+        each: beats_chance(each, [tally for tally in tallies if tally.evidence is each]) for each in evidence
+    }
+    described = {}
     for mode in labels:
-        if own := [tally for tally in tallies if tally.mode == mode]:
-            described[mode] = Description(traits_of(own), not any(is_real(tally.evidence) for tally in own))
+        own = [tally for tally in tallies if tally.mode == mode]
+        checked = [verdicts[tally.evidence] for tally in own if verdicts[tally.evidence] is not None]
+        described[mode] = Description(traits_of(own), not any(checked) if checked else None)
     return described

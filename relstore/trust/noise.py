@@ -20,9 +20,11 @@ _BUDGET = 2_000_000  # draws × ties: about a second
 _RISK = 0.0005  # of passing noise at any one draw, which makes 1% to 2% over all of them
 
 
-def beats_chance(evidence: Evidence, tallies: Sequence[Tally]) -> bool:
+def beats_chance(evidence: Evidence, tallies: Sequence[Tally]) -> bool | None:
     """A pattern belongs to the table, so the clusters of either side may show it. The larger side goes first,
-    because its tally is the smaller."""
+    because its tally is the smaller. None where each entity of one side has one tie: all such tables are alike."""
+    if not tallies or any(tally.all_counts.max() <= 1 for tally in tallies):
+        return None
     by_size = sorted(tallies, key=lambda tally: -len(tally.labels))
     return any(map(_beats_formula, by_size)) or _beats_draws(evidence)
 

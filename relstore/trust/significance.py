@@ -16,6 +16,7 @@ from relstore.trust.evidence import Evidence
 from relstore.trust.nulls import null_model
 
 _EQUAL = 1e-6  # a random table within this of the observed one counts as reaching it
+_PRECISION = 1e-3  # of the statistic: a relation that varies less than this does not vary
 
 
 class Significance(NamedTuple):
@@ -26,6 +27,11 @@ class Significance(NamedTuple):
     draws: int
     relation: str  # the one that stands out most
     null_model: str
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the random tables were all as good as the observed one over again."""
+        return self.p_value == 1 and abs(self.observed - self.expected) <= _PRECISION * self.expected
 
 
 class ChanceTest:
@@ -49,15 +55,16 @@ class ChanceTest:
     def significance(self, drawn: Sequence[Array]) -> Significance:
         """With several relations each table counts with its most unusual one, the random tables too."""
         statistics = np.array([self.observed, *drawn])
-        means = statistics.mean(axis=0)
-        unusual = (statistics - means) * reciprocal(statistics.std(axis=0), _EQUAL * means)
+        deviations = statistics - np.median(statistics, axis=0)
+        spreads = np.median(np.abs(deviations), axis=0) + _PRECISION * np.median(statistics, axis=0)
+        unusual = deviations * reciprocal(spreads)
         most = unusual.max(axis=1)
         best = int(unusual[0].argmax())
         return Significance(
             statistic="leading_eigenvalue",
             observed=float(self.observed[best]),
             expected=float(statistics[1:, best].mean()),
-            p_value=float(np.mean(most >= most[0] - _EQUAL)),
+            p_value=float(np.mean(most >= most[0] - _EQUAL / _PRECISION)),
             draws=len(drawn),
             relation=self._names[best],
             null_model=self._models[best].name,

@@ -47,6 +47,10 @@ def verdict(mode: str, assessment: Assessment, numbers: Array) -> Iterator[str]:
 
 
 def _against_chance(mode: str, significance: Significance) -> str:
+    if significance.is_void:
+        return (
+            f"The groups of {plural(mode)} cannot be tested against chance: the random tables are all alike."
+        )
     draws, p_value = significance.draws, significance.p_value
     reached = round(p_value * (draws + 1)) - 1
     evidence = (
