@@ -190,7 +190,25 @@ def test_a_network_can_be_assessed_by_senders_receivers_or_roles():
             0.05,
         )
         assert assessed.cluster_summary(result.modes[-1])["stability"].min() > 0.9
-        assert result.cluster_traits().filter(rank=1)["share_in"].min() > 0.5
+        assert result.cluster_traits().filter(rank=1)["share_out"].max() == 0
+        assert [each.directed for each in result.run.evidence()] == [True]
+
+
+def test_several_link_tables_are_each_resampled_as_what_they_are(store):
+    clubs = np.arange(30) % 2
+    chances = np.where(clubs[:, None] == clubs, 0.5, 0.02)
+    store.ingest(links_of(rng(0).random((30, 30)) < chances), name="advice", links=True, directed=True)
+    store.ingest(links_of(np.triu(rng(1).random((30, 30)) < chances, 1)), name="friends", links=True)
+    store.solve("advice", "friends", clusters=2)
+    result = store.assess(draws=19)
+    assert {each.relation.name: each.directed for each in result.run.evidence()} == {
+        "advice": True,
+        "friends": False,
+    }
+    assert (
+        result.cluster_summary()["stability"].min() > 0.9 and result.significance()["p_value"].item() == 0.05
+    )
+    assert not result.cluster_traits().select("cluster", "trait").is_duplicated().any()
 
 
 def test_an_assessment_repeats_from_its_seed(women):

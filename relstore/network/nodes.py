@@ -36,3 +36,16 @@ def node_network(
         weight = (options.weights or {}).get(table, 1.0) / len(ways)
         relations += [Relation(name, mode, f"linked in {name}", rows, weight) for name, rows in ways.items()]
     return Network(tuple(relations), one_mode=True), [mode]
+
+
+def link_tables(network: Network) -> dict[str, tuple[sparse.csr_array, bool]]:
+    """The `links` that `node_network` made this network from."""
+    matrices = {relation.name: relation.matrix for relation in network.relations}
+    if network.modes == ["source", "target"]:
+        return {name: (matrix, True) for name, matrix in matrices.items()}
+    reverses = {name + REVERSED for name in matrices}
+    return {
+        name: (matrix, name + REVERSED in matrices)
+        for name, matrix in matrices.items()
+        if name not in reverses
+    }

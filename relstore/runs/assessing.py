@@ -12,6 +12,7 @@ from relstore._util.threads import in_threads
 from relstore.clusters.method import method_named
 from relstore.errors import InputError
 from relstore.network.network import Links, Network
+from relstore.network.nodes import link_tables, node_network
 from relstore.runs.run import Run, solve_run
 from relstore.trust.resampling import resampled_links, resampled_ties
 from relstore.trust.significance import ChanceTest
@@ -75,9 +76,11 @@ def _solved_again(run: Run, mode: str, random: np.random.Generator) -> tuple[Arr
 def _resampled(run: Run, mode: str, random: np.random.Generator) -> tuple[Network, Links | None]:
     ties = run.require_ties()
     if ties.one_mode:
-        (relation,) = ties.relations
-        matrix = resampled_links(relation.matrix, len(run.modes) > 1, random)
-        return replace(ties, relations=(replace(relation, matrix=matrix),)), None
+        tables = {
+            name: (resampled_links(matrix, directed, random), directed)
+            for name, (matrix, directed) in link_tables(ties).items()
+        }
+        return node_network(tables, run.modes[0], run.options)[0], None
     links = run.links if run.is_linked(mode) else None
     if links:
         links = replace(links, matrix=resampled_links(links.matrix, links.directed, random))

@@ -18,6 +18,7 @@ from relstore.errors import OptionError
 from relstore.neighbors.found import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
 from relstore.network.network import Links, Network, with_ties
+from relstore.network.nodes import link_tables
 from relstore.network.outline import Outline
 from relstore.network.relation import Relation, Sides, SummedTies
 from relstore.options.solve import Options
@@ -142,11 +143,15 @@ class Run:
 
     def evidence(self) -> list[Evidence]:
         """The relations and links that the groups rest on."""
-        unknown, is_links = self.options.absent == "unknown", self.outline.one_mode
-        found = [
-            Evidence(ties, self.sides(ties), unknown, is_links, directed=len(self.modes) > 1)
-            for ties in self.summed_ties
-        ]
+        unknown = self.options.absent == "unknown"
+        if self.ties and self.ties.one_mode:
+            tables = link_tables(self.ties)
+            return [
+                Evidence(ties, self.sides(ties), unknown, is_links=True, directed=tables[ties.name][1])
+                for ties in self.ties.relations
+                if ties.name in tables
+            ]
+        found = [Evidence(ties, self.sides(ties), unknown) for ties in self.summed_ties]
         if self.links and self.links.matrix.nnz:
             mode = self.links.mode
             links = Relation("links", mode, f"linked {mode}", self.links.matrix)

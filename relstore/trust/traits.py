@@ -34,11 +34,13 @@ class Trait(NamedTuple):
 def traits_of(tallies: Sequence[Tally]) -> list[Trait]:
     """The best few of each cluster, over all of a mode's relations."""
     candidates = [candidate for tally in tallies for candidate in _candidates(tally)]
-    candidates.sort(key=lambda candidate: (candidate[1].cluster, -candidate[0]))
+    best: dict[tuple[int, str, int], Trait] = {}  # two relations may lead to the same entity
+    for _, trait in sorted(candidates, key=lambda candidate: (candidate[1].cluster, -candidate[0])):
+        best.setdefault((trait.cluster, trait.trait_mode, trait.trait), trait)
     return [
         trait._replace(rank=rank)
-        for _, own in groupby(candidates, lambda candidate: candidate[1].cluster)
-        for rank, (_, trait) in enumerate(islice(own, TRAITS_KEPT), 1)
+        for _, own in groupby(best.values(), lambda trait: trait.cluster)
+        for rank, trait in enumerate(islice(own, TRAITS_KEPT), 1)
     ]
 
 
