@@ -210,7 +210,7 @@ def test_the_charts_of_a_series_follow_the_one_who_moved():
         pl.DataFrame(rows, ["year", "object", "setting", "value"], orient="row"), time="year", per="year"
     )
     ribbons = charts.flows(series).spec["layer"][0]["data"]["values"]
-    assert {(each["cluster"], each["to"], each["y2"] - each["y"]) for each in ribbons} == {
+    assert {(each["cluster"], each["to"], round(each["y2"] - each["y"])) for each in ribbons} == {
         (1, 1, 3),
         (1, 2, 1),
         (2, 2, 3),

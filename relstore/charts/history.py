@@ -88,6 +88,7 @@ def over_periods(history: History, y: Spec, layers: list[Spec]) -> Spec:
         "values": ticks,
         "labelExpr": "periods[datum.value]",
         "labelOverlap": "parity",
+        "labelSeparation": 16,
         "grid": False,
     }
     scale = {"domain": [-_MARGIN, count - 1 + _MARGIN], "nice": False, "zero": False}

@@ -20,6 +20,7 @@ _HEIGHTS = 300, 560  # points, least and most
 _MARGIN = 1.16
 _LETTER, _LINE, _BELOW = 6.2, 13, 14  # pixels
 _SAMPLED_FOR_LABEL = 200
+_FEW_GROUPS = 8  # whose labels have room for a word
 
 
 @dataclass(frozen=True)
@@ -96,24 +97,28 @@ def map_chart(entities: Entities, layout: Map, coloring: Coloring) -> Chart:
 def _labels(entities: Entities, layout: Map, names: list[str], unit: float) -> list[Spec]:
     """The names of a few entities, or else the numbers of the groups."""
     if len(names) > NAMED_UP_TO:
-        hearts = [{"x": x, "y": y, "name": str(number)} for number, (x, y) in layout.hearts(entities).items()]
-        layer = {"data": {"values": hearts}, "encoding": {"text": {"field": "name"}}}
-        return haloed(layer, fontSize=15, fontWeight="bold", clip=True)
-    labels = [label(name) for name in names]
-    found = records(x=layout.places[:, 0], y=layout.places[:, 1], name=labels)
-    fitting = [
-        each for each, fits in zip(found, _room_for(labels, layout.places / unit), strict=True) if fits
-    ]
-    layer = {"data": {"values": fitting}, "encoding": {"text": {"field": "name"}}}
-    return haloed(layer, dy=_BELOW, fontSize=11, clip=True)
+        word = "Group " if len(entities.sizes) <= _FEW_GROUPS else ""
+        texts = [
+            {"x": x, "y": y, "name": f"{word}{number}"} for number, (x, y) in layout.hearts(entities).items()
+        ]
+        style: Spec = {"fontSize": 14, "fontWeight": "bold"}
+    else:
+        labels = [label(name) for name in names]
+        offsets = _offsets(labels, layout.places / unit)
+        texts = records(x=layout.places[:, 0], y=layout.places[:, 1], name=labels, dy=offsets)
+        texts, style = [text for text in texts if text["dy"]], {"fontSize": 11, "dy": {"expr": "datum.dy"}}
+    return haloed({"data": {"values": texts}, "encoding": {"text": {"field": "name"}}}, clip=True, **style)
 
 
-def _room_for(names: list[str], pixels: Array) -> Array:
-    """Which labels can be written below their dots without touching an earlier one."""
+def _offsets(names: list[str], pixels: Array) -> Array:
+    """How far below its dot each label goes, or above it, so as to touch no earlier one. 0 where neither has room."""
     x, y = pixels.T
     reach = _LETTER * np.array([len(name) for name in names]) / 2
-    written = np.zeros(len(names), np.bool_)
+    offsets = np.zeros(len(names), np.int64)
     for at in range(len(names)):
-        touches = (np.abs(x - x[at]) < reach + reach[at]) & (np.abs(y - y[at]) < _LINE)
-        written[at] = not (written & touches).any()
-    return written
+        beside = (offsets != 0) & (np.abs(x - x[at]) < reach + reach[at])
+        free = [
+            dy for dy in (_BELOW, -_BELOW) if not (beside & (np.abs(y - offsets - y[at] + dy) < _LINE)).any()
+        ]
+        offsets[at] = free[0] if free else 0
+    return offsets

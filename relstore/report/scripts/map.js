@@ -234,7 +234,9 @@ export class MapView {
       const [top] = own.map((dot) => this.spotOf(dot)).sort((a, b) => a[1] - b[1]);
       if (top) spot = [top[0], top[1] - this.radius - size - 2];
       const tries = [keyword && `${number} ${keyword}`, groups.length <= FEW_GROUPS && `Group ${number}`, `${number}`];
-      tries.filter(Boolean).some((text) => labels.centered(text, spot, { size, bold: true, nudge: true, border: color }));
+      const style = { size, bold: true, nudge: true, border: color };
+      const spots = [0, -2, 2, -4, 4].map((lines) => [spot[0], spot[1] + lines * size]);
+      spots.some((each) => tries.filter(Boolean).some((text) => labels.centered(text, each, style)));
     }
   }
 }
