@@ -215,6 +215,17 @@ def test_two_chambers_of_two_parties_give_four_groups():
     assert result.cluster_summary()["size"].to_list() == [20] * 4
 
 
+@pytest.mark.parametrize("signed", [False, True])
+def test_a_small_chamber_keeps_its_camps_and_its_own_axis_beside_a_large_one(signed):
+    camps = [planted(groups, *shape, 0.8, 0.1) for groups, shape in ((4, (600, 300)), (2, (24, 30)))]
+    votes = [2 * yeas - 1 if signed else yeas for yeas, _ in camps]
+    crumb = [[1, -1], [-1, 1]] if signed else np.ones((2, 2))
+    result = relstore.solve(cells(block_diag(*votes, crumb)), top=0)
+    assert not result.exact and result.entities()["reason"].is_null().all()
+    positions = result.entities()["position"].to_numpy()[600:624] * (2 * camps[1][1] - 1)
+    assert abs(np.sign(positions).sum()) == 24 and abs(positions).mean() > 0.2
+
+
 def test_small_parts_beside_a_large_one_keep_their_similarities():
     large, labels = planted(4, 300, 200)
     result = relstore.solve(cells(block_diag(large, *[np.ones((6, 2))] * 80)), top=0)

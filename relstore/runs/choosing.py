@@ -27,6 +27,7 @@ _DIMENSIONS = 64
 _MOST_DIMENSIONS = 112
 # Links can bring out directions that are faint in the ties.
 _SMOOTHED_DIMENSIONS, _SMOOTHED_DIMENSIONS_IF_CHEAP = 80, 256
+_CHEAP_TO_SMOOTH = 20_000  # entities
 _ENOUGH_TIES = 10  # asking for more favours the popular, and gains next to nothing
 
 
@@ -96,7 +97,8 @@ def _dimensions(outline: Outline, options: Options) -> int | None:
     if exact <= _MOST_DIMENSIONS:
         return None
     if options.hybrid == "smooth":
-        return _SMOOTHED_DIMENSIONS_IF_CHEAP if exact <= EXACT_UP_TO else _SMOOTHED_DIMENSIONS
+        is_cheap = exact <= EXACT_UP_TO and objects + sum(others) <= _CHEAP_TO_SMOOTH
+        return _SMOOTHED_DIMENSIONS_IF_CHEAP if is_cheap else _SMOOTHED_DIMENSIONS
     return min(_DIMENSIONS * len(others), _MOST_DIMENSIONS)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, oriented, reciprocal, row_lengths, sample_rows, unit_rows
+from relstore._util.arrays import Array, reciprocal, row_lengths, unit_rows
 from relstore._util.progress import Progress
 from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
@@ -15,9 +15,9 @@ from relstore.network.relation import Margin
 from relstore.options.solve import Options
 from relstore.similarity.measures.detail import Detail, check_modes
 from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
+from relstore.similarity.measures.positions import positions_of
 from relstore.similarity.solver import operations
 from relstore.similarity.solver.centering import Centering
-from relstore.similarity.solver.eigen import leading_eigenvectors
 from relstore.similarity.solver.limit import MAX_ROUNDS, solve_limit
 from relstore.similarity.solver.rounds import affordable_width, solve_rounds
 from relstore.similarity.solver.shards import ShardsFactory
@@ -51,10 +51,8 @@ class Generalized(Measure):
                 progress=progress,
             )
         vectors = {mode: solution.vectors[mode].astype(np.float32, copy=False) for mode in network.modes}
-        axis = _leading_axis(vectors[network.modes[0]])
-        positions = {}
+        positions = positions_of(network, vectors, solution.firmness, options)
         for mode, own in vectors.items():
-            positions[mode] = self._positions(network, mode, solution.firmness[mode] * (own @ axis))
             own *= Detail.of(options, mode).lengths(network.ties(mode))[:, None]
         return Fit(
             vectors=vectors,
@@ -65,16 +63,6 @@ class Generalized(Measure):
             exact=solution.exact,
             error=solution.error,
         )
-
-    def _positions(self, network: Outline, mode: str, along: Array) -> Array:
-        """`along` is each entity's sum of vectors on the leading axis, over the sizes of its values."""
-        ties = network.ties(mode)
-        along *= Detail.of(self.options, mode).credit(ties)
-        if self.options.absent == "zero":
-            return along
-        # To agree with nearly everyone is a whole answer too, though its value is near 0.
-        along *= sum(r.margin(mode).absolute_sums for r in network.touching(mode)) * reciprocal(ties)
-        return along / (np.abs(along).max() or 1)
 
     def space(self, network: Outline, fit: Fit, mode: str) -> Space:
         margins = [relation.margin(mode) for relation in network.touching(mode)]
@@ -110,9 +98,8 @@ class Generalized(Measure):
         columns, vectors, offset = [], [], 0
         for relation, basis in zip(network.touching(mode), _bases(network, fit, mode), strict=True):
             row = relation.rows_of(mode)[[entity]]
-            scale = (
-                relation.weight * reciprocal(row_lengths(row @ basis)) * relation.margin(mode).varies[entity]
-            )
+            varies = relation.margin(mode).varies[entity]
+            scale = relation.weight * varies * reciprocal(row_lengths(row @ basis))
             columns.append(row.indices + offset)
             vectors.append(basis[row.indices] * (row.data * scale)[:, None])
             offset += len(basis)
@@ -134,11 +121,3 @@ def _bases(network: Outline, fit: Fit, mode: str) -> list[Array]:
         seen = fit.bases[other] if later else unit_rows(fit.vectors[other])
         bases.append(centering(other, seen.astype(np.float64)))
     return bases
-
-
-def _leading_axis(vectors: Array) -> Array:
-    """The direction along which the vectors are longest, turned so that the same data gives the same sign."""
-    some = vectors[sample_rows(len(vectors), 50_000)]
-    axis = leading_eigenvectors(lambda x: some.T @ (some @ x), some.shape[1], 1, some.dtype)[1][:, 0]
-    along = some @ axis
-    return axis if oriented(along) is along else -axis

@@ -20,10 +20,12 @@ class Centering:
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self.by_part = outline.centering == "parts" and any(
-            parts.any() for parts in outline.components.values()
-        )
         self.is_off = outline.centering == "none"
+        # Whether there are several parts, and no common mean through which they act on each other.
+        self.keeps_parts_apart = outline.centering != "whole" and any(
+            map(np.any, outline.components.values())
+        )
+        self.by_part = self.keeps_parts_apart and not self.is_off
 
     def __call__(self, mode: str, vectors: Array) -> Array:
         if self.by_part:

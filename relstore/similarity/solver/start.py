@@ -50,7 +50,7 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
             directions = _row_space(sweep, mode)
         else:
             guess = _guess(sweep, mode, min(size, widths[mode] + _SPARE_DIRECTIONS), seed)
-            if sweep.centering.by_part:
+            if sweep.centering.keeps_parts_apart and not jitter:
                 directions = _leading_by_part(sweep, mode, guess, iterations)
             else:
                 directions = leading_span(_correlation(sweep, mode), guess, iterations)

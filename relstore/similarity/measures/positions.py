@@ -1,0 +1,54 @@
+"""Position: how far along the solution's leading axis each entity lies, before its vector is scaled to length 1."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relstore._util.arrays import Array, oriented, reciprocal, sample_rows
+from relstore.network.outline import Outline
+from relstore.options.solve import Options
+from relstore.similarity.measures.detail import Detail
+from relstore.similarity.solver.centering import Centering
+from relstore.similarity.solver.eigen import leading_eigenvectors
+
+_SAMPLE = 50_000  # more vectors would hardly turn the axis
+_MOST_AXES = 100  # each takes a pass over the entities; the smaller parts share the axis of the whole
+
+
+def positions_of(
+    network: Outline, vectors: dict[str, Array], firmness: dict[str, Array], options: Options
+) -> dict[str, Array]:
+    """By mode, from unit `vectors` and their lengths before scaling over the sizes of their values."""
+    positions = {}
+    for mode, along in _along_axes(network, vectors).items():
+        ties = network.ties(mode)
+        position = along * firmness[mode] * Detail.of(options, mode).credit(ties)
+        if options.absent == "unknown":
+            # To agree with nearly everyone is a whole answer too, though its value is near 0.
+            position *= sum(r.margin(mode).absolute_sums for r in network.touching(mode)) * reciprocal(ties)
+            position /= np.abs(position).max() or 1
+        positions[mode] = position.astype(firmness[mode].dtype)
+    return positions
+
+
+def _along_axes(network: Outline, vectors: dict[str, Array]) -> dict[str, Array]:
+    """Where parts are solved apart, each large one has an axis of its own."""
+    first, centering = network.modes[0], Centering(network)
+    axis = _leading_axis(vectors[first])
+    along = {mode: own @ axis for mode, own in vectors.items()}
+    for part in np.flatnonzero(centering.centered_parts)[:_MOST_AXES] if centering.keeps_parts_apart else ():
+        members = {mode: np.flatnonzero(network.components[mode] == part) for mode in vectors}
+        if len(members[first]):
+            axis = _leading_axis(vectors[first], members[first])
+            for mode, own in vectors.items():
+                along[mode][members[mode]] = (own @ axis)[members[mode]]
+    return along
+
+
+def _leading_axis(vectors: Array, members: Array | None = None) -> Array:
+    """The direction along which the vectors are longest, turned so that the same data gives the same sign."""
+    members = np.arange(len(vectors)) if members is None else members
+    some = vectors[members[sample_rows(len(members), _SAMPLE)]]
+    axis = leading_eigenvectors(lambda x: some.T @ (some @ x), some.shape[1], 1, some.dtype)[1][:, 0]
+    along = some @ axis
+    return axis if oriented(along) is along else -axis
