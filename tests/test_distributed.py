@@ -256,6 +256,8 @@ def test_a_run_answers_without_its_ties_or_says_why_not(cluster, store, cli, tmp
         with pytest.raises(relstore.OptionError, match="keeps none"):
             result.explain(1, 2)
         with pytest.raises(relstore.OptionError, match="keeps none"):
+            result.assess()
+        with pytest.raises(relstore.OptionError, match="keeps none"):
             result.cluster(method="blockmodel")
     assert "no means for the new clusters" in cli("cluster", "--clusters", 2).output
     assert store.query("select max(cluster) from clusters").item() == 2

@@ -151,7 +151,17 @@ class Result:
     ) -> Result:
         """This result with one mode's significance, stability and position intervals.
 
-        `draws` is 200, or fewer on a large table. `seed` is the run's unless it is given.
+        Parameters
+        ----------
+        draws: random tables, and solves on resampled ones. By default 200, or fewer on a large table.
+        seed: for the draws. By default the run's.
+
+        >>> import polars as pl, relstore
+        >>> votes = [(voter, motion, (-1) ** (voter + motion)) for voter in range(12) for motion in range(8)]
+        >>> result = relstore.solve(pl.DataFrame(votes, ["object", "setting", "value"], orient="row"))
+        >>> assessed = result.assess(draws=19)
+        >>> assessed.significance()["p_value"].item(), assessed.cluster_summary()["stability"].to_list()
+        (0.05, [1.0, 1.0])
         """
         draws = None if draws is None else Whole(FEWEST_DRAWS, MOST_DRAWS).checked("draws", draws)
         seed = self.options.seed if seed is None else Whole(0).checked("seed", seed)

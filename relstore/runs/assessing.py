@@ -22,7 +22,7 @@ from relstore.trust.verdict import USUAL_DRAWS
 FEWEST_DRAWS = 19  # with fewer, p cannot reach 0.05
 MOST_DRAWS = 100_000
 # Draws × ties that a default may cost: a few minutes on a laptop.
-_BUDGET = 40_000_000
+_BUDGET = 100_000_000
 # From this many ties a solve keeps all cores busy by itself, and solves side by side would only take memory.
 _ONE_AT_A_TIME = 1_000_000
 

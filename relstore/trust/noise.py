@@ -15,7 +15,7 @@ from relstore.trust.significance import ChanceTest
 
 # Random tables scatter around the formula by less than this over the root of their number of ties.
 _SCATTER = 20
-_FEWEST_DRAWS, _MOST_DRAWS = 3, 30
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 200  # the most are made only while a small table keeps beating them, narrowly
 _BUDGET = 2_000_000  # draws × ties: about a second
 _RISK = 0.0005  # of passing noise at any one draw, which makes 1% to 2% over all of them
 
@@ -57,7 +57,7 @@ def _beats_draws(evidence: Evidence) -> bool:
             spread = np.std(drawn, ddof=1) * np.sqrt(1 + 1 / count)
             if test.observed[0] > np.mean(drawn) + stdtrit(count - 1, 1 - _RISK) * spread:
                 return True
-    return False
+    return draws == _MOST_DRAWS
 
 
 def _affordable_draws(evidence: Evidence) -> int:
