@@ -21,7 +21,7 @@ _LEAST_PER_GROUP = 4  # points in a sample, where the user asks for very many gr
 
 
 class Density(Method):
-    side_by_side = True
+    side_by_side_up_to = 200_000
 
     def group(self, task: Task) -> Groups:
         space = task.space

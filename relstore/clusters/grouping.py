@@ -13,12 +13,9 @@ from relstore._util.messages import counted
 from relstore._util.threads import in_threads
 from relstore.clusters.method import Groups, Task, method_named
 from relstore.errors import TooFewEntitiesError
-from relstore.neighbors.search import find_neighbors
 from relstore.network.components import largest_first
 from relstore.network.outline import Outline
 from relstore.similarity.spaces.space import Space
-
-_SMALL_MODE = 10_000  # small modes share the cores between them; large ones use all cores themselves
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ def group_modes(
     method: str,
     asked: int | None,
     seed: int,
-    neighbors: Callable[[str, int], Array] | None = None,
+    neighbors: Callable[[str, int], Array],
     earlier: Mapping[str, Array] | None = None,
 ) -> dict[str, Clustering]:
     """Clusterings for `modes`, and for the other mode too where the method fits both at once.
@@ -82,13 +79,10 @@ def group_modes(
             "can be compared. Ask for fewer."
         )
 
-    def searched(mode: str, top: int) -> Array:
-        return find_neighbors(spaces[mode], top, seed).found.entities
-
     def task_for(mode: str) -> Task:
         count = asked and max(min(asked, len(spaces[mode].members)), 1)
         before = (earlier or {}).get(mode)
-        return Task(spaces[mode], count, seed, mode, network, partial(neighbors or searched, mode), before)
+        return Task(spaces[mode], count, seed, mode, network, partial(neighbors, mode), before)
 
     def grouped(task: Task) -> Groups:
         if len(task.space.members) < 2:
@@ -109,6 +103,6 @@ def group_modes(
         )
         return {rows.mode: finished(rows, groups), columns.mode: finished(columns, Groups(others))}
     tasks = [task_for(mode) for mode in modes]
-    together = algorithm.side_by_side and max(len(task.space) for task in tasks) <= _SMALL_MODE
+    together = max(len(task.space) for task in tasks) <= algorithm.side_by_side_up_to
     found = in_threads(grouped, tasks) if together else map(grouped, tasks)
     return {task.mode: finished(task, groups) for task, groups in zip(tasks, found, strict=True)}

@@ -29,7 +29,7 @@ from relstore.clusters.quality import ROUNDING, silhouette_of
 
 # A point has 1.3 √n neighbours, so that those of a small table stay inside a group.
 _NEIGHBORS_PER_ROOT = 1.3
-_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 40
+_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 30
 _HOPS = 6  # with fewer, clumps of noise pass for groups; with more, groups that touch run together
 _OWN_SHARE = 0.03  # of its first place, so that points that differ stay apart if many groups are asked for
 _LEAST_KEPT = 0.5  # what has most of its neighbours outside is no group
@@ -144,14 +144,18 @@ class _Tally:
             self._refresh(group)
 
     def score(self) -> float:
-        """The mean silhouette, times the root of the share of the neighbours' weight that stays inside the groups.
+        """The mean silhouette, less what small clumps get for nothing.
 
-        Averaging makes tight clumps out of noise too, but their members' neighbours lie in other clumps.
+        Averaging makes tight clumps out of noise too, but their members' neighbours lie in other clumps. And
+        as in an adjusted R², each group uses up one point.
         """
+        size = len(self._labels)
+        kept = (self._flows.trace() - self._to_self) / (size - self._to_self)
+        if kept < _LEAST_KEPT:
+            return 0.0
         accompanied = self._sizes[self._labels] > 1
         silhouettes = silhouette_of(self._inside, self._outside.min(axis=0)) * accompanied
-        kept = (np.trace(self._flows) - self._to_self) / (len(self._labels) - self._to_self)
-        return float(silhouettes.mean() * kept**0.5) if kept >= _LEAST_KEPT else 0.0
+        return float(silhouettes.mean() * kept**0.5 * (1 - self.count / size))
 
     def join(self, point: int, other_point: int) -> None:
         kept, gone = self._labels[point], self._labels[other_point]

@@ -74,7 +74,7 @@ class Method(ABC):
     """A way to cluster. It must give `group`, and is named in `METHODS` of options/registry.py."""
 
     joint = False  # groups both modes of a relation at once
-    side_by_side = False  # needs so little memory that small modes may be grouped at the same time
+    side_by_side_up_to = 0  # modes up to this size get a core each; larger ones take all cores in turn
 
     def check(self, shape: Shape) -> None:  # noqa: B027 (most methods serve everything)
         """Raise an error that names another method, if this one cannot serve."""

@@ -20,7 +20,9 @@ _SHARE_OF_A_CLUSTER = 0.1  # a part below this share of an average cluster is no
 _FEWEST_TO_DIVIDE = 6
 _DIVIDED_UNSEEN_FROM = 100  # where the ties stayed on Dask workers, size alone says whether to divide a part
 _SAMPLE = 20_000
-_BEYOND_CHANCE = 1.5  # the bound on noise is for large, even tables; small and uneven ones exceed it a little
+# The bound on noise is for large, even tables. Small and uneven ones exceed it by up to a half, now and then.
+# The more parts there are, the likelier it is that one does, so the margin grows with their logarithm.
+_LEAST_MARGIN, _MARGIN_PER_LOG = 1.1, 0.1
 _ACCURACY = 0.01  # of an eigenvalue that is only held against that bound
 _VANISHED = 1e-4  # a residual that is this small beside the values themselves is rounding
 
@@ -55,8 +57,8 @@ def counts_by_part(parts: list[Array], asked: int | None, network: Outline, mode
     if len(parts) == 1:
         return [asked]
     if isinstance(network, Network):
-        ties = network.rows_of(mode)
-        divisible = [len(part) >= _FEWEST_TO_DIVIDE and _holds_groups(ties, part) for part in parts]
+        ties, margin = network.rows_of(mode), _LEAST_MARGIN + _MARGIN_PER_LOG * np.log(len(parts))
+        divisible = [len(part) >= _FEWEST_TO_DIVIDE and _pattern(ties, part) > margin for part in parts]
     else:
         divisible = [len(part) >= _DIVIDED_UNSEEN_FROM for part in parts]
     if not asked:
@@ -68,8 +70,8 @@ def counts_by_part(parts: list[Array], asked: int | None, network: Outline, mode
     return [int(count) for count in counts]
 
 
-def _holds_groups(ties: sparse.csr_array, members: Array) -> bool:
-    """Whether the ties of a part's `members` have a pattern that a random table would not have.
+def _pattern(ties: sparse.csr_array, members: Array) -> float:
+    """The strongest pattern in the ties of a part's `members`, where 1 is that of a random table.
 
     The leading eigenvalue of the rows' correlations is held against the largest that noise reaches, which
     the Marchenko-Pastur law gives. How active a row is, and how popular a column, is no pattern.
@@ -80,7 +82,7 @@ def _holds_groups(ties: sparse.csr_array, members: Array) -> bool:
     rows = rows[:, columns[users > 1]]
     activity = abs(rows).sum(axis=1)
     if not activity.any():
-        return False
+        return 0.0
     rows, activity = rows[activity > 0], activity[activity > 0] / activity.sum()
 
     # The residuals are rows - outer(activity, totals), scaled to length 1 by column and then by row.
@@ -96,7 +98,7 @@ def _holds_groups(ties: sparse.csr_array, members: Array) -> bool:
 
     leading = leading_eigenvectors(correlations, len(activity), 1, tolerance=_ACCURACY)[0][0]
     rows_per_column = len(activity) / max(int(np.count_nonzero(per_column)), 1)
-    return bool(leading > _BEYOND_CHANCE * (1 + rows_per_column**0.5) ** 2)
+    return float(leading / (1 + rows_per_column**0.5) ** 2)
 
 
 def _per_residual_length(rows: sparse.sparray, left: Array, right: Array) -> Array:

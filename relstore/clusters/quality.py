@@ -13,7 +13,7 @@ from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
 ROUNDING = 1e-6  # what float32 may add to a similarity or a squared distance
 _SAMPLE = 1500  # entities whose silhouettes are worked out from all their pairs
 _LEAST_SHARE = 20  # of that sample, for one cluster
-_CELLS_AT_ONCE = (
+CELLS_AT_ONCE = (
     32 * BATCH_CELLS
 )  # clusters by entities: 128 MB, so that a large mode is read only a few times
 
@@ -73,7 +73,7 @@ def _own_and_next(space: Space, labels: Array, count: int) -> tuple[Array, Array
     sums, next_best = np.full(len(labels), -np.inf), np.full(len(labels), -np.inf, np.float32)
     clusters = membership(labels, count).T.tocsr()
     members = np.split(clusters.indices, clusters.indptr[1:-1])
-    for batch in chunks(count, _CELLS_AT_ONCE // len(labels)):
+    for batch in chunks(count, CELLS_AT_ONCE // len(labels)):
         for inside, totals in zip(members[batch], space.mix(clusters[batch]), strict=True):
             sums[inside] = totals[inside]
             totals /= max(len(inside), 1)

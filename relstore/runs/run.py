@@ -116,6 +116,12 @@ class Run:
         space = self.spaces[mode]
         return neighbors_of(space, rows[space.defined[rows]], top)
 
+    def _nearest(self, mode: str, top: int) -> Array:
+        """Everyone's nearest entities, for a clustering method: from the kept lists if they are long enough."""
+        if top <= self.options.top:
+            return self.neighbors(mode).found.entities[:, :top]
+        return find_neighbors(self.spaces[mode], top, self.options.seed).found.entities
+
     def map(self, mode: str) -> Array:
         if mode not in self.known_maps:
             self.known_maps[mode] = map_of(self.spaces[mode].broad())
@@ -183,7 +189,7 @@ class Run:
     ) -> Run:
         check_method(method, self.options, self.outline, modes, self.links)
         broad = {mode: space.broad() for mode, space in self.spaces.items()}
-        found = group_modes(broad, modes, self.outline, method, clusters, seed, earlier=earlier)
+        found = group_modes(broad, modes, self.outline, method, clusters, seed, self._nearest, earlier)
         # The options describe the first mode's clusters.
         options = (
             self.options.replace(method=method, clusters=clusters, seed=seed)
