@@ -9,7 +9,13 @@ from relstore._util.arrays import Array
 
 
 def agreement(truth: Array, clusters: Array) -> dict[str, float]:
-    """F-measure (Larsen and Aone), accuracy under the best one-to-one matching, NMI and adjusted Rand index."""
+    """F-measure (Larsen and Aone), accuracy under the best one-to-one matching, NMI and adjusted Rand index.
+
+    `truth` and `clusters` give each entity a label of any kind.
+
+    >>> agreement(np.array(["a", "a", "b", "b"]), np.array([1, 1, 1, 2]))["accuracy"]
+    0.75
+    """
     rows, columns = (np.unique(labels, return_inverse=True)[1] for labels in (truth, clusters))
     table = sparse.coo_array((np.ones(len(rows)), (rows, columns))).tocsr().tocoo()
     total, classes, groups = len(rows), np.bincount(rows) * 1.0, np.bincount(columns) * 1.0

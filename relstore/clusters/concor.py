@@ -13,28 +13,29 @@ from relstore._util.arrays import (
     row_lengths,
     unit_rows,
 )
-from relstore.clusters.method import Groups, Method, Shape, Task, spread
+from relstore.clusters.method import ALL_PAIRS_UP_TO, Groups, Method, Shape, Task, spread
 from relstore.errors import TooLargeError
 from relstore.similarity.solver.eigen import leading_span
 from relstore.similarity.spaces.space import Space
 
-_WITHOUT_VECTORS_UP_TO = 10_000
 _MOST_STEPS = 100
-_EXACT_WIDTH = 512
+_EXACT_WIDTH = 512  # up to here, a whole decomposition in every step is affordable
+_NO_VARIATION = 1e-12  # a mean square that is only rounding
+_FADED = 1e-10  # an axis with this share of the leading one's mean square can never come back
 
 
 class Concor(Method):
     def check(self, shape: Shape) -> None:
-        if shape.size > _WITHOUT_VECTORS_UP_TO and (shape.hybrid or not shape.has_vectors):
+        if shape.size > ALL_PAIRS_UP_TO and (shape.hybrid or not shape.has_vectors):
             raise TooLargeError(
-                f"--method concor correlates all pairs, and serves up to {_WITHOUT_VECTORS_UP_TO:,} entities "
+                f"--method concor correlates all pairs, and serves up to {ALL_PAIRS_UP_TO:,} entities "
                 f"with this measure, not {shape.size:,}. Use --method kmeans or kmedoids."
             )
 
     def group(self, task: Task) -> Groups:
         members = task.space.members
         labels = np.zeros(len(members), np.int32)
-        whole: set[int] = set()
+        whole: set[int] = set()  # blocks that cannot be split
         # Level by level, as CONCOR does; within a level, the largest block first.
         depths = [0]
         while len(depths) < task.count and len(whole) < len(depths):
@@ -60,9 +61,9 @@ def _split(space: Space, block: Array) -> Array:
         rows = _scaled(centered(similarities).T)
     for _ in range(_MOST_STEPS):
         axes, energy = _axes(centered(rows))
-        if energy[0] < 1e-12:
+        if energy[0] < _NO_VARIATION:
             break
-        kept = energy > 1e-10 * energy[0]
+        kept = energy > _FADED * energy[0]
         rows = unit_rows(rows @ (axes[:, kept] * np.sqrt(energy[kept])).astype(rows.dtype)).astype(np.float64)
         if kept.sum() == 1:
             break
@@ -70,7 +71,7 @@ def _split(space: Space, block: Array) -> Array:
 
 
 def _scaled(rows: Array) -> Array:
-    return rows * reciprocal(row_lengths(rows), 1e-6)[:, None]
+    return rows * reciprocal(row_lengths(rows), _NO_VARIATION**0.5)[:, None]
 
 
 def _axes(rows: Array) -> tuple[Array, Array]:

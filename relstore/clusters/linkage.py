@@ -7,20 +7,21 @@ import numpy as np
 from relstore._util.arrays import Array, unit_rows
 from relstore._util.memory import require_memory
 from relstore.clusters.merging import merge_means
-from relstore.clusters.method import Groups, Method, Shape, Task, spread
+from relstore.clusters.method import ALL_PAIRS_UP_TO, Groups, Method, Shape, Task, spread
 from relstore.errors import OptionError, TooLargeError
-from relstore.similarity.spaces.space import MATRIX_UP_TO, Space
+from relstore.similarity.spaces.space import Space
 
-_WITHOUT_VECTORS_UP_TO = 10_000
-_WITH_VECTORS_UP_TO = 200_000
-_NARROW = 128
+_WITH_VECTORS_UP_TO = 200_000  # memory is linear, but time is not: this takes minutes
+_BYTES_PER_PAIR = 16.0
+# For narrow vectors, cluster means are quicker than a matrix of distances from this size on.
+_NARROW, _MEANS_FROM = 128, 1024
 
 
 class Linkage(Method):
     name: str
 
     def check(self, shape: Shape) -> None:
-        most = _WITH_VECTORS_UP_TO if shape.has_vectors else _WITHOUT_VECTORS_UP_TO
+        most = _WITH_VECTORS_UP_TO if shape.has_vectors else ALL_PAIRS_UP_TO
         if shape.size > most:
             raise TooLargeError(
                 f"--method {self.name} compares all pairs, and serves up to {most:,} entities with this measure, "
@@ -44,7 +45,7 @@ class Linkage(Method):
         from scipy.spatial.distance import squareform
 
         size = len(space.members)
-        require_memory(16.0 * size**2, f"--method {self.name}", "Use --method kmeans or kmedoids.")
+        require_memory(_BYTES_PER_PAIR * size**2, f"--method {self.name}", "Use --method kmeans or kmedoids.")
         values = space.as_matrix().values[np.ix_(space.members, space.members)]
         gaps = np.maximum(1 - squareform(values, checks=False).astype(np.float64), 0)
         return linkage(np.sqrt(2 * gaps) if self.name == "ward" else gaps, self.name)
@@ -74,12 +75,16 @@ def _suits_means(space: Space) -> bool:
     if factors.sparse or not factors.thin:
         return False
     if space.parts is None and space.cells_per_entity <= _NARROW:
-        return len(space.members) > MATRIX_UP_TO // 4
-    return len(space.members) > _WITHOUT_VECTORS_UP_TO
+        return len(space.members) > _MEANS_FROM
+    return len(space.members) > ALL_PAIRS_UP_TO
 
 
 def cut(tree: Array, count: int) -> Array:
-    """The leaves' labels after all but the last `count - 1` merges."""
+    """The leaves' labels after all but the last `count - 1` merges.
+
+    >>> cut(np.array([[0, 2, 0.1, 2], [1, 3, 0.9, 3]]), 2).tolist()
+    [1, 0, 1]
+    """
     size = len(tree) + 1
     merges = size - count
     parent = np.arange(size + merges)

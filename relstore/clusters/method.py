@@ -17,6 +17,8 @@ from relstore.network.outline import Outline
 from relstore.options.registry import METHODS
 from relstore.similarity.spaces.space import Space
 
+ALL_PAIRS_UP_TO = 10_000  # entities, for a method that holds every pair: about 1.6 GB
+
 
 @dataclass(frozen=True)
 class Task:
