@@ -5,7 +5,6 @@ Only `cautions` and a verdict against the groups may read as a warning. A right 
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.neighbors.recall import RECALL
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
+from relstore.results.repeating import repeating_line
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import link_agreement
 from relstore.trust.verdict import quick_verdict, verdict
@@ -46,7 +46,7 @@ def summarize(result: Result) -> list[str]:
     found = [line for mode in result.modes for line in findings(result, mode)]
     lines = [*found, *cautions(result), *data_lines(result), *method_lines(result)]
     if result.options.rounds:
-        lines.append(f"To repeat it: {_command(result)}")
+        lines.append(repeating_line(result.inputs, result.options))
     return [type(line)(printable(line)) for line in lines]
 
 
@@ -162,14 +162,6 @@ def method_lines(result: Result) -> Iterator[str]:
             yield f"Neighbours of {plural(mode)} come from an index, {found}."
     if run.options.is_limit and run.fit.converged:
         yield "The limit shows the main camps. To see who is closest within a camp, leave out --measure."
-
-
-def _command(result: Result) -> str:
-    tables = list(result.inputs.tables)
-    if result.run.links:
-        tables.insert(-1, "--links")
-    on_dask = ["--scheduler", "ADDRESS"] if result.run.ties is None else []
-    return shlex.join(["relstore", "solve", *tables, *on_dask, *result.run.options.as_flags()])
 
 
 def _similarity(run: Run) -> str:
