@@ -227,3 +227,15 @@ def test_a_file_that_expands_without_end_is_refused(store, pack, monkeypatch):
 def test_a_declared_size_is_checked_first(store, text):
     with pytest.raises(TooLargeError):
         store.ingest(saved("t", text))
+
+
+@pytest.mark.parametrize(
+    ("writer", "rows", "length"),
+    [("parquet", 100, 1_000_000), *((w, 2_000_000, 1) for w in ("parquet", "ipc", "ipc_stream"))],
+)
+def test_a_compressed_table_is_measured_before_it_is_read(store, monkeypatch, writer, rows, length):
+    frame = pl.select(object=pl.int_range(rows).cast(pl.String).str.pad_end(length), setting=1)
+    getattr(frame, f"write_{writer}")("t", compression="zstd")
+    monkeypatch.setattr("relstore._util.memory.available_memory", lambda: 70e6)
+    with pytest.raises(TooLargeError, match="memory"):
+        store.ingest("t")

@@ -53,7 +53,7 @@ def put_table(connection: Connection, name: str, table: Table, how: Storing) -> 
     """Store a table under a name. Returns notes on what changed."""
     entry = own_tables(connection).get(name.lower())
     typed = _distinct_ids(table) if how.keep_id_types else {}
-    table = _storable(table)
+    table = _storable(table, is_new=entry is None)
     if entry is None:
         _check_new_name(connection, name)
         _create(connection, name, table, typed, list(how.files.values()))
@@ -142,8 +142,10 @@ def _digest(connection: Connection, table: Table) -> str:
         )
 
 
-def _storable(table: Table) -> Table:
-    table = table.with_text_ids()
+def _storable(table: Table, *, is_new: bool) -> Table:
+    # DuckDB spells whole numbers as Polars does, and does so while it writes, without a copy of the table.
+    if not (is_new and table.counts is None and all(ids.dtype.is_integer() for ids in table.id_columns())):
+        table = table.with_text_ids()
     return replace(table, frame=pl.DataFrame([for_duckdb(column) for column in table.frame]))
 
 
@@ -182,7 +184,8 @@ def _create(
 ) -> None:
     _forget(connection, name)
     with offered(connection, table.frame) as rows:
-        connection.execute(f"create table {quote(name)} as from {rows}")
+        as_text = ", ".join(f"{ids.name}::varchar as {ids.name}" for ids in table.id_columns())
+        connection.execute(f"create table {quote(name)} as select * replace ({as_text}) from {rows}")
     connection.execute(f"comment on table {quote(name)} is '{OWN_MARK}'")
     insert_row(
         connection,

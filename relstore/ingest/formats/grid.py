@@ -17,7 +17,7 @@ Row = Sequence[str | None]
 
 HEAD_ROWS = 100  # in which to look for the header
 MOST_COLUMNS = 250_000  # a wider table is far quicker to read as one row for each tie
-_BYTES_PER_CELL = 30.0  # of memory, at the peak of an ingest
+BYTES_PER_CELL = 30.0  # of memory, at the peak of an ingest
 _MOST_TITLES = 20  # rows
 _KNOWN_HEADERS = ({"object", "setting"}, {"source", "target"})
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]\d+)?")
@@ -43,7 +43,7 @@ def check_extent(height: int, width: int, label: str) -> None:
         raise TooLargeError(
             f"{label} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Write it with one row for each tie."
         )
-    require_room(_BYTES_PER_CELL * height * width, label)
+    require_room(BYTES_PER_CELL * height * width, label)
 
 
 def is_number(cell: str | None) -> bool:

@@ -1,25 +1,33 @@
 """Formats whose columns have types, each read by its library."""
 
+import glob
 import io
 import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from relstore._util.memory import available_memory
 from relstore.errors import InputError, RelstoreError
 from relstore.ingest.formats.cell_text import clean_name, clean_text, column_of
-from relstore.ingest.formats.grid import check_extent, without_blank_rows
+from relstore.ingest.formats.containers import require_room
+from relstore.ingest.formats.grid import BYTES_PER_CELL, check_extent, without_blank_rows
 from relstore.ingest.formats.source import Source
 
 _JSON_BATCH = 100_000  # lines, which as Python objects take ten times their size
 
 
 def read_parquet(data: bytes, label: str) -> pl.DataFrame:
-    return _collected(pl.scan_parquet(data), label)
+    rows = pl.scan_parquet(data)
+    if not all(dtype.is_numeric() for dtype in rows.collect_schema().dtypes()):
+        require_room(_unpacked_size(data), label)
+    return _collected(rows, label)
 
 
 def read_arrow(data: bytes, label: str) -> pl.DataFrame:
@@ -27,7 +35,11 @@ def read_arrow(data: bytes, label: str) -> pl.DataFrame:
 
 
 def read_arrow_stream(data: bytes, label: str) -> pl.DataFrame:
-    return pl.read_ipc_stream(data)
+    """A stream does not say how long it is, so no more is read than would fit."""
+    width = pl.read_ipc_stream(data, n_rows=0).width
+    frame = pl.read_ipc_stream(data, n_rows=int(available_memory() / (BYTES_PER_CELL * max(width, 1))) + 1)
+    check_extent(frame.height, width, f"the start of {label}")
+    return frame
 
 
 def read_stata(data: bytes, label: str) -> pl.DataFrame:
@@ -82,6 +94,18 @@ def _collected(rows: pl.LazyFrame, label: str) -> pl.DataFrame:
     """These formats compress, so a small file may hold any number of rows."""
     check_extent(rows.select(pl.len()).collect().item(), len(rows.collect_schema()), label)
     return rows.collect()
+
+
+def _unpacked_size(parquet: bytes) -> int:
+    """Cells of text may have any size, which the footer states. Only DuckDB shows it, and only from a file."""
+    import duckdb
+
+    footer = parquet[-(int.from_bytes(parquet[-8:-4], "little") + 8) :]  # ends in its length, and PAR1
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
+        path = Path(folder, "footer.parquet")
+        path.write_bytes(b"PAR1" + footer)
+        sql = "select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata(?)"
+        return connection.execute(sql, [glob.escape(str(path))]).fetchall()[0][0]
 
 
 def _statistical(reader: Any, data: bytes, label: str) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from relstore.ingest.tidy.layout import Layout
 
 # From here on, a float cannot hold every whole number.
 _EXACT_BELOW = {"Float64": 2**53, "Float32": 2**24, "Float16": 2**11}
+_SPREADSHEET_ROWS = 2**20  # it is spreadsheets that write 1.23457E+15, and none is longer
 _FORMULA_ERRORS = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
 
 
@@ -69,7 +70,7 @@ def _refuse_damaged(source: Source, ids: pl.Series) -> None:
     elif ids.dtype == pl.String and source.from_file:
         if ids.str.starts_with("#").any():
             refuse(ids.is_in(_FORMULA_ERRORS), "is a failed formula. Correct it.")
-        if ids.str.contains("+1", literal=True).any():
+        if ids.head(_SPREADSHEET_ROWS).str.contains("+1", literal=True).any():
             refuse(ids.str.contains(r"^\d[.,]\d+[eE]\+1\d$"), rounded)
 
 

@@ -66,11 +66,15 @@ def _pair_keys(pairs: pl.DataFrame) -> np.ndarray:
     first, second, *time = pairs
     if first.dtype.is_integer() and second.dtype.is_integer() and not time:
         (low, high), (start, end) = _bounds(first), _bounds(second)
-        # Small integers pack into 32 bits, which sort twice as fast as hashes.
-        if (high - low + 1) * (end - start + 1) < 2**32 and max(-low, high, -start, end) < 2**63:
-            keys = first.cast(pl.Int64, strict=False).to_numpy().astype(np.uint32)
-            keys *= np.uint32(end - start + 1)
-            keys += second.cast(pl.Int64, strict=False).to_numpy().astype(np.uint32)
+        # Integers pack into one number without hashing, and small ones into 32 bits, which sort twice as fast.
+        span = (high - low + 1) * (end - start + 1)
+        if span < 2**64 and max(-low, high, -start, end) < 2**63:
+            packed: type[np.unsignedinteger] = np.uint32 if span < 2**32 else np.uint64
+            keys = first.cast(pl.Int64, strict=False).to_numpy().astype(packed)
+            keys *= packed(end - start + 1)
+            np.add(
+                keys, second.cast(pl.Int64, strict=False).to_numpy(), out=keys, dtype=packed, casting="unsafe"
+            )
             return keys
     return pairs.hash_rows().to_numpy(writable=True)
 
