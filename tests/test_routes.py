@@ -126,3 +126,11 @@ def test_a_matrix_of_links_must_be_square_and_say_its_direction():
         relstore.solve(MATRIX, links=True)
     with pytest.raises(InputError, match="directed=True"):
         relstore.solve(np.array([[0, 1, 0], [2, 0, 1], [0, 0, 0]]), links=True)
+
+
+def test_pandas_times_categories_and_missing_values():
+    days = pd.to_datetime(["2025-04-03 01:00", "2025-04-04 01:00"])
+    frame = pd.DataFrame({"object": pd.Categorical(["a", "a"]), "setting": "x", "value": pd.array([2, None])})
+    for times in (days, days.tz_localize("UTC").tz_convert("Asia/Tokyo")):
+        table = tidy(from_frame(frame.assign(day=times)), Layout(time="day"))
+        assert table.frame.rows() == [("a", "x", 2, days[0])]

@@ -277,3 +277,9 @@ def test_merging_leaves_the_callers_frame_alone():
     frame = pl.DataFrame({"object": "a", "setting": "x", "value": values})
     assert tidy(from_frame(frame), Layout(duplicates="sum")).frame.rows() == [("a", "x", 5)]
     assert frame["value"].to_list() == values.tolist() == [2, 3]
+
+
+def test_where_keeps_the_spelling_of_ids(read):
+    text = "object,setting,value,zip\n1.10,x,2,02134\n1.1,x,2.0,10001\n3,x,2.4,10002\n"
+    for where, kept in [("object = '1.10'", ["1.10"]), ("zip like '02%'", ["1.10"]), ("value > 2", ["3"])]:
+        assert read(text, where=where).frame["object"].to_list() == kept

@@ -6,6 +6,8 @@ import io
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -41,39 +43,45 @@ def decompressed(data: bytes, label: str) -> bytes:
     for start, (kind, opened) in _COMPRESSIONS.items():
         if data.startswith(start):
             packed = io.BytesIO(data)
-            try:
+            with _undamaged(f"{label} is a damaged {kind} file"):
                 return _read_within_limits(opened(packed), packed, label)
-            except DAMAGE as error:
-                raise InputError(
-                    f"{label} is a damaged {kind} file ({error}). Fetch or export it again."
-                ) from None
     return data
 
 
 def opened_zip(data: bytes, label: str) -> zipfile.ZipFile:
     """The archive, if its contents are of a size to unpack. zipfile reads no more than an entry declares."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
+    with _undamaged(f"{label} is no readable workbook or zip archive"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
     size = sum(entry.file_size for entry in archive.infolist())
     _check_expansion(len(data), size, label)
     require_room(size, label)
     return archive
 
 
-def only_file(archive: zipfile.ZipFile, label: str) -> bytes:
+def only_file(data: bytes, label: str) -> bytes:
     """The one table of an archive, which may lie beside a README and what macOS adds."""
 
     def is_table(entry: zipfile.ZipInfo) -> bool:
         name = PurePosixPath(entry.filename).name.lower()
         return not entry.is_dir() and not name.startswith((".", "readme", "license", "licence"))
 
+    archive = opened_zip(data, label)
     entries = list(filter(is_table, archive.infolist()))
     if len(entries) != 1:
         names = a_few([entry.filename for entry in entries]) or "nothing"
         raise InputError(
             f"{label} is a zip archive of {names}, not of one table. Unpack it, and name the files."
         )
-    with archive.open(entries[0]) as file:
+    with _undamaged(f"{label} is no readable zip archive"), archive.open(entries[0]) as file:
         return b"".join(iter(lambda: file.read(_BLOCK), b""))
+
+
+@contextmanager
+def _undamaged(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise InputError(f"{problem} ({error}). Fetch or export it again.") from None
 
 
 def _read_within_limits(unpacking: IO[bytes], packed: io.BytesIO, label: str) -> bytes:

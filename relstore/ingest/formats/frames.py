@@ -18,7 +18,7 @@ from relstore.ingest.formats.source import FileRows, Source
 # A Polars, pandas, PyArrow or DuckDB table, a NumPy or SciPy matrix, or a NetworkX graph.
 Frame = Any
 
-_STANDARD_NAMES = {"object", "setting", "value", "source", "target", "weight"}
+_LONGEST_LIST = 3  # columns without names: two ids and a value. More make a matrix
 
 
 def from_frame(data: Frame, label: str = "the frame") -> Source:
@@ -93,29 +93,38 @@ def _from_pandas(frame: Any, with_index: bool, label: str) -> pl.DataFrame:
 
 
 def _pandas_column(name: str, cells: Any) -> pl.Series:
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
-        return pl.Series(name, cells.to_numpy(), nan_to_null=True)
+    """`cells` is a series or an index."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biufM":
+        numbers = cells.to_numpy("datetime64[us]" if cells.dtype.kind == "M" else None)
+        return pl.Series(name, numbers, nan_to_null=True)
+    if getattr(cells.dtype, "storage", None) == "pyarrow":
+        return pl.Series(name, cells.array.__arrow_array__())
+    if cells.dtype.name == "category":
+        codes = pl.Series(cells.array.codes).replace(-1, None)
+        return _pandas_column(name, cells.array.categories).gather(codes)
     objects = np.array(cells.astype(object), dtype=object)
     objects[np.asarray(cells.isna())] = None
     return column_of(name, objects.tolist())
 
 
 def _with_index(source: Source, data: Any) -> Source:
-    """Add what the index of a pandas frame says about its layout."""
-    columns, levels = source.frame.get_columns(), data.index.nlevels
-    is_series = data.ndim == 1
-    cells = columns[-1:] if is_series else columns[len(columns) - data.shape[1] :]
-    all_values = all(column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null) for column in cells)
-    all_values &= not _STANDARD_NAMES & {column.name for column in cells} or is_series
-    if len(cells) == len(columns):
-        is_bare_matrix = (
-            all_values and len(cells) > 3 and data.columns.dtype.kind in "iu"
-        )  # fewer may be a list
-        row_ids = pl.Series(data.index.to_numpy()) if not _holds_ids(data.index) else None
-        return replace(source, row_ids=row_ids, implied={"wide": True} if is_bare_matrix else {})
-    names = [column.name for column in columns]
-    if all_values and levels == 2 and len(columns) == 3:
-        return replace(source, implied={"object": names[:1], "setting": names[1:2], "value": names[2:]})
-    if all_values and len(cells) > 1 and data.index.is_unique:
-        return replace(source, implied={"wide": True, "object": names[: len(columns) - len(cells)]})
-    return source
+    """Add what the index of a pandas frame or series says about its layout."""
+    names = source.frame.columns
+    index = names[: len(names) - (1 if data.ndim == 1 else data.shape[1])]
+    cells = source.frame.dtypes[len(index) :]
+    is_long = {"object", "setting"} <= set(names) or {"source", "target"} <= set(names)
+    holds_values = all(dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) for dtype in cells)
+    implied: dict[str, Any] = {}
+    if (
+        holds_values
+        and len(index) == 2
+        and len(cells) == 1
+        and (not is_long or index == ["object", "setting"])
+    ):
+        implied = {"object": names[:1], "setting": names[1:2], "value": names[2:]}
+    elif holds_values and not is_long and index and len(cells) > 1 and data.index.is_unique:
+        implied = {"wide": True, "object": index}
+    elif holds_values and not index and len(cells) > _LONGEST_LIST and data.columns.dtype.kind in "iu":
+        implied = {"wide": True}
+    row_ids = None if _holds_ids(data.index) else pl.Series(data.index.to_numpy())
+    return replace(source, implied=implied, row_ids=row_ids)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
+from zipfile import ZipFile
 
 import polars as pl
 
@@ -125,13 +126,10 @@ def _read_path(name: str, options: FileKeywords, header: Header) -> list[Source]
     try:
         if name != "-" and path.is_dir():
             return _read_folder(path)
-        return [
-            _read_bytes(
-                sys.stdin.buffer.read() if name == "-" else _contents(path, label), label, options, header
-            )
-        ]
+        data = sys.stdin.buffer.read() if name == "-" else _contents(path, label)
     except OSError as error:
         raise InputError(f"Cannot read {label}: {error.strerror}. Check the path.") from None
+    return [_read_bytes(data, label, options, header)]
 
 
 def _contents(path: Path, label: str) -> bytes:
@@ -149,18 +147,10 @@ def _read_folder(folder: Path) -> list[Source]:
 
 def _read_bytes(data: bytes, label: str, options: FileKeywords, header: Header) -> Source:
     data = containers.decompressed(data, label)
-    try:
-        if data.startswith(containers.ZIP_START) and not _is_workbook(data, label):
-            data = containers.only_file(containers.opened_zip(data, label), label)
-        archive = (
-            containers.opened_zip(data, label)
-            if data.startswith(containers.ZIP_START) and _is_workbook(data, label)
-            else None
-        )
-    except containers.DAMAGE as error:
-        raise InputError(
-            f"{label} is no readable workbook or zip archive ({error}). Fetch it again."
-        ) from None
+    archive = _workbook(data, label)
+    if data.startswith(containers.ZIP_START) and not archive:
+        data = containers.only_file(data, label)
+        archive = _workbook(data, label)
     if archive:
         from relstore.ingest.formats.workbook import read_workbook
 
@@ -176,13 +166,17 @@ def _read_bytes(data: bytes, label: str, options: FileKeywords, header: Header) 
     return read_delimited(data, label, options.get("separator"), header)
 
 
-def _is_workbook(data: bytes, label: str) -> bool:
-    names = containers.opened_zip(data, label).namelist()
+def _workbook(data: bytes, label: str) -> ZipFile | None:
+    """`data` as an archive, if it is an xlsx file."""
+    if not data.startswith(containers.ZIP_START):
+        return None
+    archive = containers.opened_zip(data, label)
+    names = archive.namelist()
     if "xl/workbook.bin" in names or "META-INF/manifest.xml" in names:
         raise InputError(
             f"{label} is an xlsb or OpenDocument file, which relstore does not read. Save it as xlsx."
         )
-    return WORKBOOK_PART in names
+    return archive if WORKBOOK_PART in names else None
 
 
 def _format_of(data: bytes, formats: Sequence[Format]) -> Format | None:

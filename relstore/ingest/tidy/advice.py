@@ -1,7 +1,6 @@
-"""Commands to suggest when the options do not say how to read a table. Nothing here decides what is stored."""
+"""Signs that a table is not laid out as the options say, and the commands to suggest instead."""
 
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -21,6 +20,8 @@ Reading = tuple[str, Options]  # when it is the right one, and the options that 
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
 _MOST_ANSWERS = 30  # a column with more different words holds names, not answers
 _DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+_LISTS: Reading = ("If each row is a list, such as a basket", {"lists": True})
+_WIDE: Reading = ("With one row per object and one column per setting", {"wide": True})
 
 
 def refusal(problem: str, source: Source, layout: Layout, *readings: Reading) -> InputError:
@@ -30,17 +31,20 @@ def refusal(problem: str, source: Source, layout: Layout, *readings: Reading) ->
 
 
 def _command(source: Source, layout: Layout, options: Options) -> str:
+    """A command line for files, and keywords for a frame."""
     if not source.command:
-        plain = {
-            name: value[0] if isinstance(value, tuple) and len(value) == 1 else value
-            for name, value in options.items()
-        }
-        return ", ".join(f"{name}={value!r}" for name, value in plain.items() if value)
-    words = [
-        *source.command,
-        *command_words((vars(layout) if "ingest" in source.command[:2] else {}) | options),
-    ]
+        return ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
+    given = vars(layout) if source.command[1] == "ingest" else {}  # `place` takes its layout from the run
+    words = [*source.command, *command_words(given | options)]
     return " ".join(shlex.quote(word) if word.isprintable() else repr(word) for word in words)
+
+
+def long_row_refusal(source: Source, layout: Layout) -> InputError:
+    problem = f"{source.long_row} Put quotes around a cell that holds the separator, or name the column in the header."
+    lengths = source.frame.head(SAMPLE_ROWS).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    if lengths.n_unique() > 2:  # a stray separator makes just two
+        return refusal(problem, source, layout, _LISTS)
+    return InputError(f"{problem} Rows that are lists of any length need --lists.")
 
 
 def unclear_columns(
@@ -51,63 +55,58 @@ def unclear_columns(
         f"{source.label}: cannot tell which columns hold the {roles[0]} and the {roles[1]}. "
         f"The columns are {a_few(source.frame.columns, 30)}."
     )
-    left = iter(spare)
-    guess = {role: names or next(left, None) for role, names in zip(roles, chosen, strict=True)}
-    if not guess[roles[1]]:
-        spaced = source.header_rows is not None and source.frame.to_series().str.contains(" ").all()
-        readings = [("With spaces between the cells", {"separator": "space"})] if spaced else []
-        return refusal(f"{problem} Two id columns are needed.", source, layout, *readings)
-    if isinstance(value := guess[roles[2]], str) and holds_words(
-        source.frame.get_column(value).head(SAMPLE_ROWS)
-    ):
-        guess[roles[2]] = None
-    long: Reading = ("With one row per tie, name the columns, as in", guess)
-    if any(chosen):
-        return refusal(problem, source, layout, long)
     sample = source.frame.head(SAMPLE_ROWS)[:, spare]
-    likely = list(_likely_readings(source, sample, layout))
-    wide: list[Reading] = (
-        []
-        if layout.kind == "links"
-        else [("With one row per object and one column per setting", {"wide": True})]
-    )
-    first, *others = sample
-    is_wide = (
-        not first.is_duplicated().any() and not any(map(holds_words, others)) and source.header_rows != 0
-    )
-    return refusal(problem, source, layout, *likely, *([*wide, long] if is_wide else [long, *wide]))
+    left = iter(spare)
+    first, second = (",".join(names) or next(left, None) for names in chosen[:2])
+    if not first or not second:
+        is_text = source.header_rows is not None
+        is_spaced = is_text and source.frame.to_series().str.contains(" ").all()
+        spaces = [("With spaces between the cells", {"separator": "space"})] if is_spaced else []
+        return refusal(f"{problem} Two id columns are needed.", source, layout, *spaces)
+    value = ",".join(chosen[2]) or next((name for name in left if not holds_words(sample[name])), None)
+    columns = dict(zip(roles, (first, second, value), strict=True))
+    readings: list[Reading] = [("With one row per tie, name the columns, as in", columns)]
+    if any(chosen):
+        return refusal(problem, source, layout, *readings)
+    if layout.kind != "links":
+        readings.insert(0 if source.header_rows != 0 and _is_wide(sample) else 1, _WIDE)
+    likely = _special_reading(source, sample, layout, columns)
+    return refusal(problem, source, layout, *likely, *readings)
 
 
-def _likely_readings(source: Source, sample: pl.DataFrame, layout: Layout) -> Iterator[Reading]:
+def _special_reading(source: Source, sample: pl.DataFrame, layout: Layout, columns: Options) -> list[Reading]:
+    """The layout that the cells point to, if it is neither a plain long table nor a wide sheet."""
+    may_be_links, may_be_relation = layout.kind != "relation", layout.kind != "links"
+    if may_be_links and is_adjacency(source):
+        return [("For a square matrix of links", {"links": True, "wide": True})]
+    if may_be_links and _are_nominations(sample):
+        options = {"links": True, "lists": True, "source": sample.columns[0], "directed": True}
+        return [("If each row names others", options)]
+    if may_be_relation and source.header_rows and _are_lists(sample):
+        return [_LISTS]
+    if source.header_rows and not source.header_is_given and looks_like_data(source, sample.columns):
+        numbered = {role: str(source.frame.columns.index(name) + 1) for role, name in columns.items() if name}
+        return [("If the first row is data, not a header", {"no_header": True, **numbered})]
+    # An online form starts each row with the time at which it was sent.
+    undated = [column for column in sample if not id_text(column).str.contains(_DATE).all()]
+    if may_be_relation and _are_answers(undated):
+        options = {"wide": True, "levels": True}
+        if len(undated) < sample.width:
+            options |= {"object": undated[0].name, "setting": [column.name for column in undated[1:]]}
+        return [("If the cells are answers, such as red or agree", options)]
+    return []
+
+
+def _is_wide(sample: pl.DataFrame) -> bool:
     first, *others = sample
-    if layout.kind != "relation" and is_adjacency(source):
-        yield "For a square matrix of links", {"links": True, "wide": True}
-    elif layout.kind != "relation" and _are_nominations(sample):
-        yield (
-            "If each row names others",
-            {"links": True, "lists": True, "source": first.name, "directed": True},
-        )
-    elif layout.kind != "links" and source.header_rows and _are_lists(sample):
-        yield "If each row is a list, such as a basket", {"lists": True}
-    elif source.header_rows and not source.header_is_given and looks_like_data(source, sample.columns):
-        columns = (
-            {} if sample.width <= 3 and not holds_words(sample[:, -1]) else {"object": "1", "setting": "2"}
-        )
-        if layout.kind == "links" and columns:
-            columns = {"source": "1", "target": "2"}
-        yield "If the first row is data, not a header", {"no_header": True, **columns}
-    elif layout.kind != "links":
-        # An online form starts each row with the time at which it was sent.
-        first, *others = [column for column in sample if not id_text(column).str.contains(_DATE).all()] or [
-            first
-        ]
-        has_answers = all(holds_words(column) and column.n_unique() <= _MOST_ANSWERS for column in others)
-        if others and has_answers and not first.is_duplicated().any():
-            named = {"object": first.name, "setting": tuple(column.name for column in others)}
-            yield (
-                "If the cells are answers, such as red or agree",
-                {"wide": True, "levels": True} | (named if len(others) + 1 < sample.width else {}),
-            )
+    return not first.is_duplicated().any() and not any(map(holds_words, others))
+
+
+def _are_answers(columns: list[pl.Series]) -> bool:
+    """Whether a column of ids is followed by columns that each hold a few words."""
+    if len(columns) < 2 or columns[0].is_duplicated().any():
+        return False
+    return all(holds_words(column) and column.n_unique() <= _MOST_ANSWERS for column in columns[1:])
 
 
 def is_adjacency(source: Source) -> bool:
@@ -123,18 +122,11 @@ def is_adjacency(source: Source) -> bool:
 
 def _are_nominations(sample: pl.DataFrame) -> bool:
     """Whether each row names some of the other rows, each at most once."""
-    rows = [
-        [cell for cell in row if cell]
-        for row in pl.DataFrame([without_point_zero(id_text(column)) for column in sample]).rows()
-    ]
-    ids, named = {row[0] for row in rows if row}, {cell for row in rows for cell in row[1:]}
-    all_differ = all(len(set(row)) == len(row) for row in rows)
-    return (
-        are_numbered(sample.columns[1:])
-        and len(ids) == len(rows)
-        and all_differ
-        and 2 * len(named & ids) > len(named)
-    )
+    texts = pl.DataFrame([without_point_zero(id_text(column)) for column in sample])
+    rows = [list(filter(None, row)) for row in texts.rows()]
+    ids, named = set(texts.to_series()), {cell for row in rows for cell in row[1:]}
+    all_differ = len(ids) == len(rows) and all(len(set(row)) == len(row) for row in rows)
+    return are_numbered(sample.columns[1:]) and all_differ and len(named & ids) > len(named) / 2
 
 
 def _are_lists(sample: pl.DataFrame) -> bool:
@@ -149,13 +141,11 @@ def _are_lists(sample: pl.DataFrame) -> bool:
 
 def looks_like_data(source: Source, names: list[str]) -> bool:
     """Whether these column names are more likely a first row: one is a number, or recurs as a cell."""
-    columns = [source.frame.get_column(name) for name in names]
-    if (
-        0 < sum(map(is_number, names)) <= 2
-        and not is_number(names[1])
-        or (len(names) == 2 and any(map(is_number, names)))
-    ):
+    numbers = sum(map(is_number, names))
+    # A wide sheet may well have years for the names of its settings, but then more than a few, from the second on.
+    if numbers and (len(names) == 2 or (numbers <= 2 and not is_number(names[1]))):
         return True
+    columns = [source.frame.get_column(name) for name in names]
     return any(column.is_in(names).any() for column in columns if column.dtype == pl.String)
 
 
@@ -167,7 +157,8 @@ def refuse_cells_of_lists(source: Source, layout: Layout, owner: pl.Series, cell
     for mark in "|;,":
         lists = distinct.str.split(mark)
         items = lists.explode().str.strip_chars()
-        if lists.list.len().n_unique() > 1 and items.is_duplicated().sum() > len(items) / 2:
+        items_recur = lists.list.len().n_unique() > 1 and items.is_duplicated().sum() > len(items) / 2
+        if items_recur and not owner.is_duplicated().any():
             example = distinct.filter(lists.list.len() > 1).min()
             raise refusal(
                 f"{source.label}: the column {cells.name!r} seems to hold lists, such as {example!r}.",

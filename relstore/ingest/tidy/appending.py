@@ -14,6 +14,11 @@ from relstore.ingest.tidy.repeats import merge_repeats
 from relstore.ingest.tidy.table import Table
 from relstore.ingest.tidy.ties import with_idle_entities
 
+_WITHOUT_POINT_ZERO = pl.all().str.replace_all(
+    r"(^|\|)(-?\d+)\.0\b", "${1}${2}"
+)  # also in a key such as 109|1.0
+_WITHOUT_CASE_OR_ZEROS = pl.all().str.to_lowercase().str.strip_chars_start("0")
+
 
 def appended(stored: Table, added: Table, duplicates: str | None) -> Table:
     """The rows of both tables, with text ids. A pair that is in both follows `duplicates`."""
@@ -50,23 +55,24 @@ def spelled_as_stored(stored: Table, added: Table, force: bool) -> Table:
         new = distinct.filter(~distinct.is_in(known.implode()))
         if force or not len(new):
             continue
-        if len(same := _matches(new, known, pl.all().str.replace_all(r"(\d)\.0(\||$)", "${1}${2}"))):
-            respelled = pl.col(ids.name).replace(same["new"], same["known"])
-            example = f"{shown(same['new'][0])} to the stored {shown(same['known'][0])}"
-            note = f"Matched {counted(len(same), 'id')} by number, such as {example}."
-            counts = None if added.counts is None else added.counts.with_columns(respelled)
-            added = replace(
-                added, frame=added.frame.with_columns(respelled), counts=counts, notes=(*added.notes, note)
-            )
-        elif 2 * len(
-            alike := _matches(new, known, pl.all().str.to_lowercase().str.strip_chars_start("0"))
-        ) > len(distinct):
+        same, alike = _matches(new, known, _WITHOUT_POINT_ZERO), _matches(new, known, _WITHOUT_CASE_OR_ZEROS)
+        if same.height:
+            added = _respelled(added, ids.name, same)
+        elif alike.height > len(distinct) / 2:
             raise InputError(
-                f"{len(alike):,} of the {counted(len(distinct), 'added id')} in {ids.name!r} differ from stored ones "
-                f"only in case or leading zeros, as {shown(alike['new'][0])} does from {shown(alike['known'][0])}. "
-                "Spell them as they are stored; or, if they are new ids, add --force."
+                f"{alike.height:,} of the {counted(len(distinct), 'added id')} in {ids.name!r} differ from stored "
+                f"ones only in case or leading zeros, as {shown(alike['new'][0])} does from "
+                f"{shown(alike['known'][0])}. Spell them as they are stored; or, if they are new ids, add --force."
             )
     return added
+
+
+def _respelled(table: Table, column: str, matches: pl.DataFrame) -> Table:
+    as_known = pl.col(column).replace(matches["new"], matches["known"])
+    new, known = matches["new"][0], matches["known"][0]
+    note = f"Matched {counted(matches.height, 'id')} by number, such as {shown(new)} to the stored {shown(known)}."
+    counts = None if table.counts is None else table.counts.with_columns(as_known)
+    return replace(table, frame=table.frame.with_columns(as_known), counts=counts, notes=(*table.notes, note))
 
 
 def _matches(new: pl.Series, known: pl.Series, plain: pl.Expr) -> pl.DataFrame:

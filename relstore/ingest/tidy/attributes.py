@@ -14,10 +14,8 @@ from relstore.ingest.tidy.columns import by_name, data_columns, find, noting_hea
 from relstore.ingest.tidy.id_columns import key
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.table import Table
-from relstore.ingest.tidy.values import as_numbers, is_absent
+from relstore.ingest.tidy.values import are_codes, as_numbers, is_absent
 
-# A leading zero or plus sign, or more digits than any amount has, marks a code such as a postcode.
-_CODE = r"^(\+|-?0\d|-?\d{19})"
 _MISSING_TEXT = ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 
 
@@ -72,7 +70,7 @@ def _typed(column: pl.Series, decimal: str) -> pl.Series:
     if column.dtype != pl.String:
         return column
     text = column.set(is_absent(column), None)
-    numbers = None if text.str.contains(_CODE).any() else as_numbers(text, decimal)
+    numbers = None if are_codes(text) else as_numbers(text, decimal)
     if numbers is not None and numbers.n_unique() == text.n_unique():  # 1.10 and 1.1 may be two versions
         return numbers
     # Among codes of two capitals, NA is Namibia or North America. "null" and "nan" may be words.

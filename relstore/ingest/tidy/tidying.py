@@ -7,7 +7,7 @@ from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import name_key
 from relstore.ingest.formats.source import shown
-from relstore.ingest.tidy.advice import refusal
+from relstore.ingest.tidy.advice import long_row_refusal
 from relstore.ingest.tidy.attributes import attribute_table
 from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, by_name, find, has_link_names
 from relstore.ingest.tidy.layout import Layout
@@ -28,9 +28,7 @@ def tidy(source: Source, layout: Layout, *, rule_is_shared: bool = False) -> Tab
     if not source.frame.height:
         raise InputError(f"{source.label} has no rows of data. Check the export that made it.")
     if source.long_row and not layout.lists:
-        fix = "Put quotes around a cell that holds the separator, or name the column in the header."
-        problem = f"{source.long_row} {fix}"
-        raise refusal(problem, source, layout, ("If each row is a list, such as a basket", {"lists": True}))
+        raise long_row_refusal(source, layout)
     layout = _with_implied(source, layout)
     if layout.time:
         source, layout = _with_times(source, layout)
@@ -38,35 +36,44 @@ def tidy(source: Source, layout: Layout, *, rule_is_shared: bool = False) -> Tab
         raise OptionError("--time-format says how to read a column of times. Name that column with --time.")
     if layout.where:
         source = _rows_where(source, layout)
+    if source.time_column and source.from_file:
+        times = source.frame.get_column(source.time_column)
+        source = source.noting(f"Times: {shown(times.name)}, from {times.min()!s} to {times.max()!s}.")
     if layout.kind == "attributes":
         return attribute_table(source, layout)
     if layout.kind is None and not layout.wide and has_link_names(source):
-        if layout.mode or layout.has_items or not are_two_modes(source):
-            return link_table(source, layout, rule_is_shared)
-        source = source.noting(
-            "No id is both a source and a target, so they are two modes. For links, add --links."
-        )
-        layout = layout.replace(object=by_name(source, "source"), setting=by_name(source, "target"))
-    return (
-        link_table(source, layout, rule_is_shared)
-        if layout.kind == "links"
-        else relation_table(source, layout)
+        source, layout = _as_edge_list(source, layout)
+    if layout.kind == "links":
+        return link_table(source, layout, rule_is_shared)
+    return relation_table(source, layout)
+
+
+def _as_edge_list(source: Source, layout: Layout) -> tuple[Source, Layout]:
+    """Columns called source and target hold links, unless they hold two kinds of entity."""
+    if layout.mode or layout.has_items or not are_two_modes(source):
+        return source, layout.replace(links=True)
+    note = "No id is both a source and a target, so they are two modes. For links, add --links."
+    return source.noting(note), layout.replace(
+        object=by_name(source, "source"), setting=by_name(source, "target")
     )
 
 
 def _with_implied(source: Source, layout: Layout) -> Layout:
-    """What the data says of itself fills in for options that were left out, where it does not contradict them."""
+    """What the data says of itself fills in for options that were left out, unless others overrule it."""
     implied = dict(source.implied)
-    if layout.kind == "links" and "object" in implied:
-        implied = {
-            dict(zip(RELATION_ROLES, LINK_ROLES, strict=True)).get(name, name): value
-            for name, value in implied.items()
-        }
-    is_long = not layout.wide and any(getattr(layout, role) for role in (*RELATION_ROLES, *LINK_ROLES))
-    if layout.kind == "attributes" or layout.has_items or (is_long and "wide" in implied):
+    names_columns = any(getattr(layout, role) for role in (*RELATION_ROLES, *LINK_ROLES))
+    overruled = (
+        layout.kind == "attributes"
+        or layout.has_items
+        or ("wide" in implied and names_columns and not layout.wide)
+        or ("value" in implied and layout.wide)
+        or ("links" in implied and layout.kind == "relation")
+    )
+    if overruled:
         return layout
-    if layout.wide and "value" in implied or layout.kind == "relation" and "links" in implied:
-        return layout
+    if layout.kind == "links":
+        as_link = dict(zip(RELATION_ROLES, LINK_ROLES, strict=True))
+        implied = {as_link.get(name, name): value for name, value in implied.items()}
     return layout.replace(**{name: value for name, value in implied.items() if not getattr(layout, name)})
 
 
@@ -82,8 +89,6 @@ def _with_times(source: Source, layout: Layout) -> tuple[Source, Layout]:
         lambda row: source.locate(row, name),
     )
     timed = replace(source, frame=source.frame.with_columns(times), time_column=name)
-    if source.from_file:
-        timed = timed.noting(f"Times: {shown(name)}, from {times.min()!s} to {times.max()!s}.")
     return timed, layout.replace(time=(name,), time_format=form)
 
 
@@ -92,7 +97,11 @@ def _rows_where(source: Source, layout: Layout) -> Source:
     if source.time_column and "time" not in map(name_key, frame.columns):
         frame = frame.with_columns(time=frame.get_column(source.time_column))
     decimal = (layout.decimal or source.usual_decimal) if source.from_file else None
-    mask = matching_rows(frame, layout.where, decimal)
+    roles = ("object", "setting", "source", "target", "id")
+    ids = [
+        name for role in roles for name in find(source, getattr(layout, role), role) or by_name(source, role)
+    ]
+    mask = matching_rows(frame, layout.where, decimal, ids)
     if not mask.any():
         raise InputError(f"No row of {source.label} meets --where {layout.where!r}. Loosen the condition.")
     return source.keep(mask).noting(f"--where left out {counted(int((~mask).sum()), 'row')}.")

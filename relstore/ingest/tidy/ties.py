@@ -8,7 +8,7 @@ from relstore._util.messages import a_few, counted
 from relstore.errors import InputError, NothingToCompareError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.tidy import links
-from relstore.ingest.tidy.advice import refuse_cells_of_lists
+from relstore.ingest.tidy.advice import is_adjacency, refuse_cells_of_lists
 from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, Roles, noting_columns, pair_columns
 from relstore.ingest.tidy.id_columns import key, lookalike_note, times_of
 from relstore.ingest.tidy.layout import Layout
@@ -26,6 +26,10 @@ _SURVEY_ROWS = 250_000
 def relation_table(source: Source, layout: Layout) -> Table:
     if layout.mode:
         raise OptionError("--mode is for --links and --attributes. A relation takes --modes A,B.")
+    if layout.wide and source.from_file and is_adjacency(source) and source.frame.width > source.frame.height:
+        source = source.noting(
+            "Rows and columns have the same names. If they are the same entities, add --links."
+        )
     cells, layout = _cells(source, layout, RELATION_ROLES)
     return _table("relation", cells, layout, layout.mode_pair())
 

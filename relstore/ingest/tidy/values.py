@@ -65,6 +65,11 @@ def parse_values(cells: pl.Series, source: Source, layout: Layout, locate: Locat
     return values.fill_nan(None)
 
 
+def are_codes(text: pl.Series) -> bool:
+    """Whether a number would lose how a cell starts, as of the postcode 02134 or the phone number +4420..."""
+    return text.str.contains(r"^(\+\d{5}|-?0\d)").any()
+
+
 def as_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
     """The column as numbers, if every cell that is not null is one. Whole numbers keep all their digits."""
     if not text.count():

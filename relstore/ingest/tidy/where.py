@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from relstore._util.duckdb_rows import as_frame
 from relstore._util.messages import a_few
 from relstore.errors import OptionError
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.tidy.values import as_numbers, is_absent
+from relstore.ingest.tidy.values import are_codes, as_numbers, is_absent
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -36,12 +36,22 @@ def rows_where(rows: DuckDBPyRelation, where: str, columns: str = "*") -> pl.Dat
         return as_frame(rows.filter(condition).select(columns))
 
 
-def matching_rows(frame: pl.DataFrame, where: str, decimal: str | None = None) -> pl.Series:
-    """Which rows of a frame meet the condition. `decimal` is the mark of a file, whose cells have no types."""
+def matching_rows(
+    frame: pl.DataFrame, where: str, decimal: str | None = None, ids: Collection[str] = ()
+) -> pl.Series:
+    """Which rows of a frame meet the condition.
+
+    Args:
+        decimal: The mark of a file, whose cells have no types. Its columns of numbers are then numbers.
+        ids: Columns that stay text if two of their spellings, such as 1.10 and 1.1, are one number.
+    """
     import duckdb
 
     typed = pl.DataFrame(
-        [_for_sql(column, decimal) if _may_name(where, column.name) else _blank(column) for column in frame]
+        [
+            _for_sql(column, decimal, column.name in ids) if _may_name(where, column.name) else _blank(column)
+            for column in frame
+        ]
     )
     with duckdb.connect(config={"enable_external_access": False}) as connection:
         with _explained(where, frame.columns):
@@ -59,15 +69,12 @@ def _blank(column: pl.Series) -> pl.Series:
     return pl.repeat(None, len(column), dtype=pl.Boolean, eager=True).alias(column.name)
 
 
-def _for_sql(column: pl.Series, decimal: str | None) -> pl.Series:
+def _for_sql(column: pl.Series, decimal: str | None, is_id: bool) -> pl.Series:
     if column.dtype != pl.String or decimal is None:
         return for_duckdb(column)
     text = column.set(is_absent(column), None)
-    numbers = as_numbers(text, decimal)
-    # Codes such as 007 and 7 would become one number.
-    if numbers is None or (not numbers.dtype.is_float() and numbers.n_unique() < text.n_unique()):
-        return column
-    return numbers
+    numbers = None if are_codes(text) else as_numbers(text, decimal)
+    return column if numbers is None or (is_id and numbers.n_unique() < text.n_unique()) else numbers
 
 
 @contextmanager
@@ -83,8 +90,8 @@ def _explained(where: str, columns: list[str]) -> Iterator[None]:
         names = a_few([name for name in columns if name != _ROW], 30)
         if any(sign in reason for sign in ("explicit", "Conversion Error")):
             fix = (
-                "Ids in the store, and columns with any word in them, are text. Compare text with 'quoted "
-                "text', or cast it, as in object::bigint > 5 and zip::text like '02%'."
+                "Ids in the store are text, and so is a column with a word or a leading zero in it. Compare "
+                "text with 'quoted text', or cast, as in object::bigint > 5 and year::text like '19%'."
             )
         else:
             fix = "Put text in 'single quotes', and a column name with spaces in \"double quotes\"."

@@ -65,7 +65,7 @@ def _column_nodes(source: Source, rows: pl.Series, names: Names) -> pl.Series:
     rows = id_text(rows)
     if len(rows) == len(names) and not set(names) <= set(rows):
         # R turns "Ann Lee" into Ann.Lee, and 7 into X7, in the names of columns.
-        spellings = [[f"X{row}" if row[0].isdigit() else re.sub(r"\W", ".", row) for row in rows], rows]
+        spellings = [[f"X{row}" if row[0].isdigit() else re.sub(r"\W", ".", row) for row in rows], list(rows)]
         if source.header_rows == 0 or any(
             list(map(name_key, names)) == list(map(name_key, each)) for each in spellings
         ):
