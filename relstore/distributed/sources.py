@@ -45,6 +45,7 @@ class Origin:
 
 
 def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
+    name = str(folder)  # as it was given: the whole path would go wherever the store or its exports go
     folder = folder.expanduser().absolute()
     files, schema, skipped = workers.result(workers.submit(_survey, folder))
     layout, columns, notes = _settled(schema, str(folder), layout)
@@ -53,7 +54,7 @@ def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
         for file in files
         for rows in chunks(file.height, ROWS_PER_PIECE)
     ]
-    return Origin(str(folder), layout, reads, (*notes, *skipped))
+    return Origin(name, layout, reads, (*notes, *skipped))
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
+from pathlib import PurePath
 
 from relstore._util.messages import a_few
 from relstore.storage.catalog import delete_runs
@@ -21,13 +22,20 @@ def make_way(connection: Connection, name: str, relations: Sequence[str], *, ser
         return []
     if name != DEFAULT:
         return [f"This replaced the {kind} {name!r}, which was on {a_few(old)}."]
-    # Its name says which tables it is on. So one that was set aside before is replaced, like any earlier solve.
-    taken = connection.execute("select coalesce(series, run) from _relstore_runs where set_aside is not true")
-    names = {each for (each,) in taken.fetchall()}
-    first = f"{DEFAULT}-{'+'.join(old)}"
-    aside = next(new for n in count(1) if (new := first if n == 1 else f"{first}-{n}") not in names)
+    first = f"{DEFAULT}-{'+'.join(PurePath(table).name for table in old)}"  # a Dask run is on a folder
+    names = chain([first], (f"{first}-{number}" for number in count(2)))
+    aside = next(each for each in names if _may_take(connection, kind, each, old))
     _rename(connection, kind, aside)
     return [f"The earlier {kind} {DEFAULT!r}, on {a_few(old)}, is now called {aside!r}."]
+
+
+def _may_take(connection: Connection, kind: str, name: str, relations: list[str]) -> bool:
+    """A name is free, or else is that of an earlier solve of the same tables that was itself set aside."""
+    rows = connection.execute(
+        "select set_aside from _relstore_runs where ? in (run, series)", [name]
+    ).fetchall()
+    was_set_aside = all(flag for (flag,) in rows)
+    return not rows or (was_set_aside and set(_relations_of(connection, kind, name) or ()) == set(relations))
 
 
 def _relations_of(connection: Connection, kind: str, name: str) -> list[str] | None:

@@ -21,6 +21,8 @@ from relstore.storage.migration import FORMAT, PRIVATE_PREFIX, VIEWS, names_in, 
 
 __all__ = ["PRIVATE_PREFIX", "VIEWS", "is_store", "names_in", "reading", "result_views", "writing"]
 
+# Clients from DuckDB 1.2 on read this. Blocks a quarter of the usual size save a small store megabytes.
+_NEW_FILE: dict[str, Any] = {"storage_compatibility_version": "v1.0.0", "default_block_size": 65536}
 # The file lock keeps other processes out, but threads would share it.
 _one_writer = threading.Lock()
 _open_reader: ContextVar[tuple[Path, Connection] | None] = ContextVar("reader", default=None)
@@ -101,11 +103,11 @@ def require_free_names(connection: Connection, path: Path) -> None:
 
 
 def _create_file(path: Path) -> None:
-    """The file appears whole or not at all, in a storage version that DuckDB 1.x can read."""
+    """The file appears whole or not at all."""
     try:
         with draft_folder(path.parent) as folder:
             draft = folder / "new.duckdb"
-            with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+            with duckdb.connect(draft, config=_NEW_FILE) as connection:
                 connection.execute("begin")
                 migration.install(connection)
                 connection.execute("commit; checkpoint")
