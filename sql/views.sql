@@ -71,11 +71,11 @@ from _relstore_modes m
 join _relstore_profiles p using (mode_id)
 where m.form = 'both';
 
-comment on view embeddings is 'Unit vectors, for the measures that have them.';
+comment on view embeddings is 'Vectors of length 1 or less, for the measures that have them.';
 comment on column embeddings.run is 'The run''s name.';
 comment on column embeddings.mode is 'The kind of entity, such as object or setting.';
 comment on column embeddings.id is 'The entity''s id.';
-comment on column embeddings.vector is 'Within a component, the dot product of two vectors is their similarity. NULL if undefined.';
+comment on column embeddings.vector is 'Within a component, and without overlap, the dot product of two vectors is their similarity. NULL if undefined.';
 
 create view _relstore_contents as
 select

@@ -70,10 +70,12 @@ def test_a_change_by_sql_makes_a_run_stale(two, cli, change):
     assert by_sql(two, "select run from runs where stale") == [("default",)]
 
 
-def test_a_table_of_the_users_own_is_watched_through_their_open_connection(store):
+@pytest.mark.parametrize("solved", ["t", "Outer View"])
+def test_a_table_of_the_users_own_is_watched_through_their_open_connection(store, solved):
     with duckdb.connect(store.path) as own:
         own.execute("create table t as select i % 5 as object, i % 7 as setting from range(20) t(i)")
-        store.solve("t", measure="cosine")
+        own.execute('create view v as from t where object < 10; create view "Outer View" as from v')
+        store.solve(solved, measure="cosine")
         own.execute(
             "create table unrelated as select 1; create or replace table t as from t order by all desc"
         )

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,10 +20,20 @@ Fingerprints = dict[str, list[int]]  # by table: its number of rows, their hash,
 
 
 def fingerprints(connection: Connection, tables: Iterable[str]) -> Fingerprints:
-    """Views are left out: reading one can take any time, and need not give the same rows twice."""
-    stored = _stored_tables(connection)
-    sql = "select [count(*), coalesce(sum(hash(*columns(*))), 0), hash('relstore', 0.5::double, 1)] from {}"
-    return {name: scalar(connection, sql.format(quote(name))) for name in tables if name.lower() in stored}
+    """A view can take any time to read. So its definition stands for it, with all that the definition names."""
+    stored, views = _stored_tables(connection), _view_definitions(connection)
+    found: Fingerprints = {}
+    waiting = list(tables)
+    while waiting:
+        if (name := waiting.pop().lower()) in found:
+            continue
+        if name in stored:
+            content = "count(*), coalesce(sum(hash(*columns(*))), 0), hash('relstore', 0.5::double, 1)"
+            found[name] = scalar(connection, f"select [{content}] from {quote(name)}")
+        elif name in views:
+            found[name] = scalar(connection, "select [0, hash(?::varchar), hash(version())]", [views[name]])
+            waiting += [other for other in (*stored, *views) if _mentions(views[name], other)]
+    return found
 
 
 def have_changed(before: Fingerprints, now: Fingerprints) -> bool:
@@ -85,3 +96,15 @@ def _stored_tables(connection: Connection) -> set[str]:
         "where database_name = current_database() and schema_name = 'main'"
     )
     return {name for (name,) in rows.fetchall()}
+
+
+def _view_definitions(connection: Connection) -> dict[str, str]:
+    rows = connection.execute(
+        "select lower(view_name), lower(sql) from duckdb_views() "
+        "where database_name = current_database() and schema_name = 'main' and not internal"
+    )
+    return dict(rows.fetchall())
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(quote(name)[1:-1])}(?!\w)", sql))
