@@ -11,8 +11,8 @@ import relstore
 from benchmarks.measuring import duration, seconds, table
 from relstore.network.relation import Relation
 from relstore.trust.description import describe
-from relstore.trust.evidence import Evidence
 from relstore.trust.significance import ChanceTest
+from relstore.trust.tie_table import TieTable
 from relstore.trust.trades import shuffled_links
 from tests.chance import frame_of, links_of, null_links, null_ties, null_votes, spatial_votes
 
@@ -28,7 +28,7 @@ def warned(result: relstore.Result) -> bool:
 
 def p_value(result: relstore.Result, random: np.random.Generator) -> float:
     """The test of `assess`, without the solves that its other figures need."""
-    test = ChanceTest(result.run.evidence(), random)
+    test = ChanceTest(result.run.tie_tables(), random)
     return test.significance([test.draw(random) for _ in range(NULL_DRAWS)]).p_value
 
 
@@ -135,7 +135,7 @@ def cost_rows() -> Iterator[list[object]]:
     columns = np.where(random.random(len(rows)) < 0.7, own, columns).astype(np.int32)
     relation = Relation("ties", *labels, sparse.coo_array((np.ones(len(rows)), (rows, columns))).tocsr())
     relation.rows_of("setting")  # the solver has made this by now
-    time = seconds(lambda: describe([Evidence(relation, ("object", "setting"))], labels), repeats=3)
+    time = seconds(lambda: describe([TieTable(relation, ("object", "setting"))], labels), repeats=3)
     yield ["Traits and the quick check, 12M ties", duration(time)]
 
 

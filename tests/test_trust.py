@@ -16,20 +16,20 @@ from scipy import sparse, stats
 import relstore
 from relstore.network.relation import Relation
 from relstore.options import registry
-from relstore.trust.evidence import Evidence
 from relstore.trust.nulls import null_model
 from relstore.trust.significance import ChanceTest
+from relstore.trust.tie_table import TieTable
 from relstore.trust.trades import shuffled_links, shuffled_table
 
 rng = np.random.default_rng
 
 
-def evidence(cells, **kind):
-    return Evidence(Relation("ties", "a", "b", sparse.csr_array(cells * 1.0)), ("a", "b"), **kind)
+def tie_table(cells, **kind):
+    return TieTable(Relation("ties", "a", "b", sparse.csr_array(cells * 1.0)), ("a", "b"), **kind)
 
 
 def undirected(cells):
-    return evidence(cells | cells.T, is_links=True, directed=False)
+    return tie_table(cells | cells.T, is_links=True, directed=False)
 
 
 def null_choices(random):
@@ -60,7 +60,7 @@ def test_rewiring_keeps_the_degrees_and_makes_no_loops_or_repeats(directed):
 
 def test_the_statistic_of_answers_is_the_first_principal_component():
     answers = rng(0).normal(size=(50, 12)) + rng(1).normal(size=(50, 1))
-    model = null_model(evidence(answers))
+    model = null_model(tie_table(answers))
     assert model.leading_eigenvalue(model.observed) == pytest.approx(
         np.linalg.eigvalsh(np.corrcoef(answers.T))[-1]
     )
@@ -69,11 +69,11 @@ def test_the_statistic_of_answers_is_the_first_principal_component():
 @pytest.mark.parametrize(
     "table",
     [
-        lambda random: evidence(null_ties(random, 30, 20)),
+        lambda random: tie_table(null_ties(random, 30, 20)),
         lambda random: undirected(null_links(random, 30)),
-        lambda random: evidence(null_votes(random, 20, 30)),
-        lambda random: evidence(null_choices(random)),
-        lambda random: evidence(
+        lambda random: tie_table(null_votes(random, 20, 30)),
+        lambda random: tie_table(null_choices(random)),
+        lambda random: tie_table(
             random.poisson(4 * np.outer(random.lognormal(size=20), np.arange(1, 13) / 6))
         ),
     ],
@@ -191,7 +191,7 @@ def test_a_network_can_be_assessed_by_senders_receivers_or_roles():
         )
         assert assessed.cluster_summary(result.modes[-1])["stability"].min() > 0.9
         assert result.cluster_traits().filter(rank=1)["share_out"].max() == 0
-        assert [each.directed for each in result.run.evidence()] == [True]
+        assert [each.directed for each in result.run.tie_tables()] == [True]
 
 
 def test_several_link_tables_are_each_resampled_as_what_they_are(store):
@@ -201,7 +201,7 @@ def test_several_link_tables_are_each_resampled_as_what_they_are(store):
     store.ingest(links_of(np.triu(rng(1).random((30, 30)) < chances, 1)), name="friends", links=True)
     store.solve("advice", "friends", clusters=2)
     result = store.assess(draws=19)
-    assert {each.relation.name: each.directed for each in result.run.evidence()} == {
+    assert {each.relation.name: each.directed for each in result.run.tie_tables()} == {
         "advice": True,
         "friends": False,
     }

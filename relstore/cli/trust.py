@@ -48,7 +48,7 @@ def describe(cluster: int | None, run: str | None, mode: str | None, style: str,
     import polars as pl
 
     from relstore.cli.printing import print_rows
-    from relstore.trust.evidence import MOST_CLUSTERS
+    from relstore.trust.tie_table import MOST_CLUSTERS
 
     store = open_for_run(db, run)
     result = store.result(run)

@@ -95,7 +95,7 @@ def best_members(scores: Array, labels: Array, count: int) -> Array:
     return best
 
 
-def assess(space: Space, labels: Array) -> Quality:
+def quality_of(space: Space, labels: Array) -> Quality:
     """The quality of clusters that are labelled from 0 without gaps, in linear time."""
     members = np.flatnonzero(labels >= 0)
     own = labels[members]

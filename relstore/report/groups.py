@@ -15,7 +15,7 @@ from relstore.charts.chart import GREY, brief, capitalized, label
 from relstore.charts.coloring import Coloring, color_of, cross_counts
 from relstore.charts.entities import CLUSTERS, Entities
 from relstore.report.elements import Child, element, percent, remark, section, swatch
-from relstore.trust.evidence import MOST_CLUSTERS
+from relstore.trust.tie_table import MOST_CLUSTERS
 from relstore.trust.typical import typical_members
 
 _LISTED = 5  # traits, and typical members

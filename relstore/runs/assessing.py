@@ -35,13 +35,13 @@ def assessed(run: Run, mode: str, draws: int | None, seed: int, progress: Progre
         raise InputError(
             f"No entity of mode {mode!r} can be compared with another, so there is nothing to assess."
         )
-    evidence = [each for each in run.evidence() if each.relation.touches(mode)]
-    ties = sum(each.matrix.nnz for each in evidence if each.matrix is not None)
+    tie_tables = [each for each in run.tie_tables() if each.relation.touches(mode)]
+    ties = sum(each.matrix.nnz for each in tie_tables if each.matrix is not None)
     draws = draws or int(np.clip(_BUDGET // ties, FEWEST_DRAWS, USUAL_DRAWS))
     first, *streams = np.random.default_rng(seed).spawn(draws + 1)
     progress("Assessing", 0.0)
     test, stability = (
-        ChanceTest(evidence, first),
+        ChanceTest(tie_tables, first),
         Stability(run.clusterings[mode].labels, run.positions(mode)),
     )
 

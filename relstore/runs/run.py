@@ -13,7 +13,7 @@ from relstore._util.arrays import Array
 from relstore._util.progress import Progress, silent
 from relstore.clusters.grouping import Clustering, group_modes
 from relstore.clusters.method import Shape, method_named
-from relstore.clusters.quality import Quality, assess
+from relstore.clusters.quality import Quality, quality_of
 from relstore.errors import OptionError
 from relstore.neighbors.found import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
@@ -32,8 +32,8 @@ from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
 from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.space import Space
 from relstore.trust.description import Description, describe
-from relstore.trust.evidence import Evidence
 from relstore.trust.stability import Assessment
+from relstore.trust.tie_table import TieTable
 from relstore.trust.typical import likeness
 
 
@@ -129,7 +129,7 @@ class Run:
 
     def quality(self, mode: str) -> Quality:
         if mode not in self.known_qualities:
-            self.known_qualities[mode] = assess(self.spaces[mode].broad(), self.clusterings[mode].labels)
+            self.known_qualities[mode] = quality_of(self.spaces[mode].broad(), self.clusterings[mode].labels)
         return self.known_qualities[mode]
 
     def block_means(self, relation: Sides) -> Array:
@@ -147,27 +147,27 @@ class Run:
         positions[: len(known)] = known
         return np.where(defined, positions, np.nan)
 
-    def evidence(self) -> list[Evidence]:
+    def tie_tables(self) -> list[TieTable]:
         """The relations and links that the groups rest on."""
         unknown = self.options.absent == "unknown"
         if self.ties and self.ties.one_mode:
             tables = link_tables(self.ties)
             return [
-                Evidence(ties, self.sides(ties), unknown, is_links=True, directed=tables[ties.name][1])
+                TieTable(ties, self.sides(ties), unknown, is_links=True, directed=tables[ties.name][1])
                 for ties in self.ties.relations
                 if ties.name in tables
             ]
-        found = [Evidence(ties, self.sides(ties), unknown) for ties in self.summed_ties]
+        found = [TieTable(ties, self.sides(ties), unknown) for ties in self.summed_ties]
         if self.links and self.links.matrix.nnz:
             mode = self.links.mode
             links = Relation("links", mode, f"linked {mode}", self.links.matrix)
-            found.append(Evidence(links, (mode, mode), is_links=True, directed=self.links.directed))
+            found.append(TieTable(links, (mode, mode), is_links=True, directed=self.links.directed))
         return found
 
     def description(self, mode: str) -> Description:
         if mode not in self.known_descriptions:
             labels = {each: clustering.labels for each, clustering in self.clusterings.items()}
-            self.known_descriptions.update(describe(self.evidence(), labels) | self.known_descriptions)
+            self.known_descriptions.update(describe(self.tie_tables(), labels) | self.known_descriptions)
         return self.known_descriptions[mode]
 
     def likeness(self, mode: str) -> Array:

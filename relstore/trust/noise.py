@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, dense, reciprocal, with_values
-from relstore.trust.evidence import Evidence, Kind, Tally, column_totals
 from relstore.trust.expectation import Expectation
 from relstore.trust.nulls import damped
 from relstore.trust.significance import ChanceTest
+from relstore.trust.tie_table import Kind, Tally, TieTable, column_totals
 
 # Random tables scatter around the formula by less than this over the root of their number of ties.
 _SCATTER = 20
@@ -20,35 +20,35 @@ _BUDGET = 2_000_000  # draws × ties: about a second
 _RISK = 0.0005  # of passing noise at any one draw, which makes 1% to 2% over all of them
 
 
-def beats_chance(evidence: Evidence, tallies: Sequence[Tally]) -> bool | None:
+def beats_chance(tie_table: TieTable, tallies: Sequence[Tally]) -> bool | None:
     """A pattern belongs to the table, so the clusters of either side may show it. The larger side goes first,
     because its tally is the smaller. None where each entity of one side has one tie: all such tables are alike."""
     if not tallies or any(tally.all_counts.max() <= 1 for tally in tallies):
         return None
     by_size = sorted(tallies, key=lambda tally: -len(tally.labels))
-    return any(map(_beats_formula, by_size)) or _beats_draws(evidence)
+    return any(map(_beats_formula, by_size)) or _beats_draws(tie_table)
 
 
 def _beats_formula(tally: Tally) -> bool:
     """From the sums that the traits need anyway. Most real tables pass here."""
-    evidence = tally.evidence
-    if evidence.kind is not Kind.TIES and tally.mode != evidence.modes[0]:
+    tie_table = tally.tie_table
+    if tie_table.kind is not Kind.TIES and tally.mode != tie_table.modes[0]:
         return False  # clusters of questions differ in how many say yes, and chance keeps that
-    if _affordable_draws(evidence) and (evidence.kind is Kind.AMOUNTS or evidence.questions is not None):
+    if _affordable_draws(tie_table) and (tie_table.kind is Kind.AMOUNTS or tie_table.questions is not None):
         return (
             False  # the formula would take unequal totals, or answers that exclude each other, for a pattern
         )
     return bool(contrast_ratio(tally) > 1 + _SCATTER / np.sqrt(max(tally.all_counts.sum(), 1)))
 
 
-def _beats_draws(evidence: Evidence) -> bool:
+def _beats_draws(tie_table: TieTable) -> bool:
     """By the test that `assess` makes, with only as many random tables as it takes to decide."""
     from scipy.special import stdtrit
 
-    if not (draws := _affordable_draws(evidence)):
+    if not (draws := _affordable_draws(tie_table)):
         return False
     random = np.random.default_rng(0)
-    test, drawn = ChanceTest([evidence], random), []
+    test, drawn = ChanceTest([tie_table], random), []
     for count in range(1, draws + 1):
         drawn.append(test.draw(random))
         if test.reached_by(drawn[-1]).all():
@@ -60,8 +60,8 @@ def _beats_draws(evidence: Evidence) -> bool:
     return draws == _MOST_DRAWS
 
 
-def _affordable_draws(evidence: Evidence) -> int:
-    draws = 0 if evidence.matrix is None else min(_BUDGET // max(evidence.matrix.nnz, 1), _MOST_DRAWS)
+def _affordable_draws(tie_table: TieTable) -> int:
+    draws = 0 if tie_table.matrix is None else min(_BUDGET // max(tie_table.matrix.nnz, 1), _MOST_DRAWS)
     return draws if draws >= _FEWEST_DRAWS else 0
 
 
@@ -70,13 +70,13 @@ def contrast_ratio(tally: Tally) -> float:
     random table. No grouping of a random table can explain more than that axis, so noise stays below 1."""
     if not tally.counts.nnz:
         return 0.0
-    products, noise = _of_ties(tally) if tally.evidence.kind is Kind.TIES else _of_answers(tally)
+    products, noise = _of_ties(tally) if tally.tie_table.kind is Kind.TIES else _of_answers(tally)
     return float(np.linalg.eigvalsh(products)[-1] / noise) if noise > 0 else 0.0
 
 
 def _of_ties(tally: Tally) -> tuple[Array, float]:
     """The products of the clusters' residuals, scaled as in `nulls`, and the edge of the noise."""
-    by_row = tally.evidence.ties(tally.mode) * (tally.labels >= 0)
+    by_row = tally.tie_table.ties(tally.mode) * (tally.labels >= 0)
     by_column = tally.all_counts.astype(np.float64)
     total, entities = float(by_column.sum()), int(np.count_nonzero(by_row))
     weights, expectation = 1 / damped(by_column), Expectation(by_row, by_column)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal, scale_rows
-from relstore.trust.evidence import Evidence, Kind
 from relstore.trust.expectation import Expectation
+from relstore.trust.tie_table import Kind, TieTable
 from relstore.trust.trades import Cells, shuffled_links, shuffled_table
 
 # Enough for three digits. The test does not need more: it only has to treat every table alike.
@@ -33,16 +33,16 @@ class NullModel(ABC):
         """The variation along the table's strongest axis."""
 
 
-def null_model(evidence: Evidence) -> NullModel:
-    assert evidence.matrix is not None
-    cells = evidence.matrix.tocoo()
-    if evidence.zero_is_silence:
+def null_model(tie_table: TieTable) -> NullModel:
+    assert tie_table.matrix is not None
+    cells = tie_table.matrix.tocoo()
+    if tie_table.zero_is_silence:
         cells = _only(cells, cells.data != 0)
-    if evidence.kind is Kind.ANSWERS:
-        return _Answers(cells, evidence)
-    if evidence.questions is not None:
-        return _Choices(cells, evidence, evidence.questions)
-    return _Margins(_above_expectation(cells) if evidence.kind is Kind.AMOUNTS else cells, evidence)
+    if tie_table.kind is Kind.ANSWERS:
+        return _Answers(cells, tie_table)
+    if tie_table.questions is not None:
+        return _Choices(cells, tie_table, tie_table.questions)
+    return _Margins(_above_expectation(cells) if tie_table.kind is Kind.AMOUNTS else cells, tie_table)
 
 
 def damped(ties: Array) -> Array:
@@ -54,11 +54,11 @@ def damped(ties: Array) -> Array:
 class _Margins(NullModel):
     """Every entity keeps its number of ties. The axes are those of correspondence analysis, damped."""
 
-    def __init__(self, cells: sparse.coo_array, evidence: Evidence) -> None:
-        self.name = "degrees" if evidence.is_links else "margins"
-        self._evidence, self._shape = evidence, cells.shape
+    def __init__(self, cells: sparse.coo_array, tie_table: TieTable) -> None:
+        self.name = "degrees" if tie_table.is_links else "margins"
+        self._tie_table, self._shape = tie_table, cells.shape
         rows, columns = (ends.astype(np.int64) for ends in cells.coords)
-        listed = slice(None) if evidence.directed else rows < columns
+        listed = slice(None) if tie_table.directed else rows < columns
         self.observed = rows[listed], columns[listed]
         margins = [
             np.bincount(ends, minlength=n) for ends, n in zip((rows, columns), cells.shape, strict=True)
@@ -70,12 +70,12 @@ class _Margins(NullModel):
         self._core = expected.core
 
     def shuffled(self, table: Cells, random: np.random.Generator) -> Cells:
-        if self._evidence.is_links:
-            return shuffled_links(table, self._shape[0], self._evidence.directed, random)
+        if self._tie_table.is_links:
+            return shuffled_links(table, self._shape[0], self._tie_table.directed, random)
         return shuffled_table(table, self._shape, random)
 
     def leading_eigenvalue(self, table: Cells) -> float:
-        rows, columns = table if self._evidence.directed else _both_ways(*table)
+        rows, columns = table if self._tie_table.directed else _both_ways(*table)
         values = self._scales[0][rows] * self._scales[1][columns]
         matrix = sparse.coo_array((values, (rows, columns)), shape=self._shape)
         left, core, right = self._left, self._core, self._right
@@ -91,8 +91,8 @@ class _Margins(NullModel):
 class _Choices(_Margins):
     """Each question's answers are dealt anew among those who answered it, which keeps both margins too."""
 
-    def __init__(self, cells: sparse.coo_array, evidence: Evidence, questions: Array) -> None:
-        super().__init__(cells.tocsc().tocoo(), evidence)
+    def __init__(self, cells: sparse.coo_array, tie_table: TieTable, questions: Array) -> None:
+        super().__init__(cells.tocsc().tocoo(), tie_table)
         self.name, self._decks = "answers", questions[self.observed[1]]
 
     def shuffled(self, table: Cells, random: np.random.Generator) -> Cells:
@@ -107,13 +107,13 @@ class _Answers(NullModel):
 
     name = "answers"
 
-    def __init__(self, cells: sparse.coo_array, evidence: Evidence) -> None:
-        self._directed, self._shape = evidence.directed, cells.shape
+    def __init__(self, cells: sparse.coo_array, tie_table: TieTable) -> None:
+        self._directed, self._shape = tie_table.directed, cells.shape
         listed = np.argsort(cells.col, kind="stable")
-        listed = listed if evidence.directed else listed[cells.row[listed] < cells.col[listed]]
+        listed = listed if tie_table.directed else listed[cells.row[listed] < cells.col[listed]]
         self._cells = cells.row[listed], cells.col[listed]
         self._decks = (
-            np.zeros(len(listed), np.int64) if evidence.is_links else self._cells[1].astype(np.int64)
+            np.zeros(len(listed), np.int64) if tie_table.is_links else self._cells[1].astype(np.int64)
         )
         self.observed = _standardized(cells.data[listed], self._decks)
 

@@ -1,4 +1,4 @@
-"""Tables with a part of the evidence left out.
+"""Tables with a part of the ties left out.
 
 Drawing with replacement would do for positions, but not for clusters: a repeated setting is a pattern of its
 own, and groups that were found almost perfectly then seem to fall apart.

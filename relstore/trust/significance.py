@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from relstore._util.arrays import Array, reciprocal
-from relstore.trust.evidence import Evidence
 from relstore.trust.nulls import null_model
+from relstore.trust.tie_table import TieTable
 
 _EQUAL = 1e-6  # a random table within this of the observed one counts as reaching it
 _PRECISION = 1e-3  # of the statistic: a relation that varies less than this does not vary
@@ -38,9 +38,9 @@ class ChanceTest:
     """Besag and Clifford's (1989) test. The observed table is shuffled once, and each draw shuffles that
     again. Under the null all of them are then exchangeable, however well the shuffling mixes."""
 
-    def __init__(self, evidence: Sequence[Evidence], random: np.random.Generator) -> None:
-        self._names = [each.relation.name for each in evidence]
-        self._models = [null_model(each) for each in evidence]
+    def __init__(self, tie_tables: Sequence[TieTable], random: np.random.Generator) -> None:
+        self._names = [each.relation.name for each in tie_tables]
+        self._models = [null_model(each) for each in tie_tables]
         self._origins = [model.shuffled(model.observed, random) for model in self._models]
         self.observed = np.array([model.leading_eigenvalue(model.observed) for model in self._models])
 

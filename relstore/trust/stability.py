@@ -51,7 +51,7 @@ class Stability:
 
         draws = self._draws
         # Shifts are measured from the run's own position, so that a bias of the draws counts as error too.
-        # The factor is the delete-d jackknife's: a draw shares most of its evidence with the run.
+        # The factor is the delete-d jackknife's: a draw shares most of its ties with the run.
         errors = np.sqrt(KEPT / (1 - KEPT) * self._squared_shifts / draws)
         margin = stdtrit(draws, (1 + _COVERAGE) / 2) * errors
         return Assessment(

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal
-from relstore.trust.evidence import MOST_CLUSTERS, Kind, Tally
+from relstore.trust.tie_table import MOST_CLUSTERS, Kind, Tally
 
 TRAITS_KEPT = 10
 _LEAST_SHARE = 0.05  # a rarer trait says little about a cluster, however exclusive it is
@@ -46,7 +46,7 @@ def traits_of(tallies: Sequence[Tally]) -> list[Trait]:
 
 def _candidates(tally: Tally) -> Iterator[tuple[float, Trait]]:
     """The best traits in one relation, each with its score."""
-    evidence, entities = tally.evidence, int(tally.sizes.sum())
+    tie_table, entities = tally.tie_table, int(tally.sizes.sum())
     best = [
         (cluster, *found)
         for cluster, size in enumerate(tally.sizes[:MOST_CLUSTERS])
@@ -62,9 +62,9 @@ def _candidates(tally: Tally) -> Iterator[tuple[float, Trait]]:
     sizes = np.array([tally.sizes[clusters], entities - tally.sizes[clusters]])
     counts = np.array([inside, tally.all_counts[columns] - inside])
     totals = np.array([sums[clusters, places], sums.sum(axis=0)[places] - sums[clusters, places]])
-    means = totals * reciprocal(counts if evidence.absent_is_unknown else sizes)
+    means = totals * reciprocal(counts if tie_table.absent_is_unknown else sizes)
     figures = np.vstack([counts / sizes, means]).T.tolist()
-    basis, trait_mode = "share" if evidence.kind is Kind.TIES else "mean", evidence.trait_mode(tally.mode)
+    basis, trait_mode = "share" if tie_table.kind is Kind.TIES else "mean", tie_table.trait_mode(tally.mode)
     for score, cluster, column, row in zip(scores, clusters.tolist(), columns.tolist(), figures, strict=True):
         yield score, Trait._make([cluster, 0, trait_mode, column, *row, basis])
 
@@ -75,7 +75,7 @@ def _best_columns(tally: Tally, cluster: int) -> Iterator[tuple[int, float, floa
     others = int(tally.sizes.sum()) - size
     columns, inside = _common_columns(tally.counts, cluster, size)
     outside = tally.all_counts[columns] - inside
-    if tally.evidence.kind is Kind.TIES:
+    if tally.tie_table.kind is Kind.TIES:
         scores = _difference(inside / size, outside / others)
     else:
         highs = tally.highs[[cluster]].toarray()[0, columns].astype(np.float64)

@@ -9,7 +9,7 @@ import numpy as np
 from relstore._util.arrays import Array
 from relstore.clusters.quality import within_sums
 from relstore.similarity.spaces.space import Space
-from relstore.trust.evidence import MOST_CLUSTERS
+from relstore.trust.tie_table import MOST_CLUSTERS
 
 
 def likeness(spaces: Sequence[Space], labels: Array) -> Array:

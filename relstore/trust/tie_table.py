@@ -1,4 +1,4 @@
-"""A relation as evidence about groups: what its values mean, and their sums over each cluster."""
+"""A relation with what its values mean, and their sums over each cluster."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TieTable:
     relation: SummedTies
     shown_modes: tuple[str, str]  # whose ids name the rows and the columns
     absent_is_unknown: bool = False
@@ -56,7 +56,7 @@ class Evidence:
 
     @property
     def zero_is_silence(self) -> bool:
-        """Between a yes and a no, a stored 0 may be an absence, so it is no evidence against chance."""
+        """Between a yes and a no, a stored 0 may be an absence, so it cannot speak against chance."""
         return self.absent_is_unknown and self.extremes[0] < 0 < self.extremes[1]
 
     @cached_property
@@ -98,27 +98,27 @@ class Tally:
     """Sums over the members of each cluster. Matrices have a row for each of the largest clusters, a last
     one for all smaller ones together, and a column for each entity of the other mode."""
 
-    def __init__(self, evidence: Evidence, mode: str, labels: Array) -> None:
-        self.evidence, self.mode = evidence, mode
-        self.labels = np.minimum(labels[: evidence.size(mode)], MOST_CLUSTERS)
+    def __init__(self, tie_table: TieTable, mode: str, labels: Array) -> None:
+        self.tie_table, self.mode = tie_table, mode
+        self.labels = np.minimum(labels[: tie_table.size(mode)], MOST_CLUSTERS)
         groups = min(int(labels.max(initial=0)), MOST_CLUSTERS) + 1
         self.members = membership(self.labels, groups).T.tocsr()
         self.sizes = np.diff(self.members.indptr)
-        self.counts = evidence.relation.group_counts(mode, self.members)  # members with a tie, or an answer
+        self.counts = tie_table.relation.group_counts(mode, self.members)  # members with a tie, or an answer
         self.all_counts = column_totals(self.counts)
 
     def sums(self, columns: Array) -> Array:
         """Of the values in a few columns."""
-        matrix = self.evidence.matrix
-        if matrix is None or self.evidence.kind is not Kind.TIES:
+        matrix = self.tie_table.matrix
+        if matrix is None or self.tie_table.kind is not Kind.TIES:
             return self._sums[:, columns].toarray()
         # Most of a large table of ties lies in other columns.
-        rows = matrix if self.mode == self.evidence.modes[0] else matrix.T
+        rows = matrix if self.mode == self.tie_table.modes[0] else matrix.T
         return (rows[:, columns].T @ self.members.T).toarray().T
 
     @cached_property
     def _sums(self) -> sparse.csr_array:
-        return self.evidence.relation.group_sums(self.mode, self.members)
+        return self.tie_table.relation.group_sums(self.mode, self.members)
 
     @cached_property
     def _thresholds(self) -> Array:
@@ -127,7 +127,7 @@ class Tally:
 
     def _above(self, thresholds: Array | float) -> sparse.csr_array:
         above = np.full(self.counts.shape[1], thresholds)
-        return self.evidence.relation.group_counts(self.mode, self.members, above)
+        return self.tie_table.relation.group_counts(self.mode, self.members, above)
 
     @cached_property
     def highs(self) -> sparse.csr_array:
@@ -136,7 +136,7 @@ class Tally:
 
     def spoken(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """`counts` and `highs`, without the zeros that may be silence."""
-        if not self.evidence.zero_is_silence:
+        if not self.tie_table.zero_is_silence:
             return self.counts, self.highs
         zeros = self._above(np.nextafter(0, -1)) - self._above(0.0)
         high_zeros = with_values(zeros, zeros.data * (self._thresholds < 0)[zeros.indices])
