@@ -136,7 +136,7 @@ def test_summaries_and_blocks_match_their_definitions():
     similarities = result.matrix()
     rows, columns = (result.clusters(mode)["cluster"].to_numpy() for mode in result.modes)
     silhouettes = metrics.silhouette_samples(np.sqrt(2 - 2 * similarities), rows, metric="precomputed")
-    for cluster, size, medoid, cohesion, silhouette in result.cluster_summary().rows():
+    for cluster, size, medoid, cohesion, silhouette, _ in result.cluster_summary().rows():
         inside = similarities[np.ix_(rows == cluster, rows == cluster)]
         assert (size, medoid) == (len(inside), np.flatnonzero(rows == cluster)[inside.sum(axis=1).argmax()])
         assert_allclose(

@@ -62,7 +62,9 @@ class Blockmodel(Method):
             fits.append(
                 _one_mode(matrix, rows, counts[0]) if one_mode else _two_modes(matrix, rows, counts, random)
             )
-        rows, columns = max(fits, key=lambda fit: round(_explained(matrix, *fit, counts), _DECIMALS))
+        rows, columns = max(
+            fits, key=lambda fit: round(_explained(matrix, fit[0], fit[1], counts), _DECIMALS)
+        )
         labels = np.pad(rows, (0, len(task.space) - height), constant_values=-1)
         return Groups(np.where(task.space.defined, labels, -1), other_labels=None if one_mode else columns)
 

@@ -30,6 +30,8 @@ from relstore.clusters.quality import ROUNDING, silhouette_of
 # A point has 1.3 √n neighbours, so that those of a small table stay inside a group.
 _NEIGHBORS_PER_ROOT = 1.3
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 30
+_CLIFF = 0.4  # a drop from one neighbour to the next, as a share of the highest weight
+_FEWEST_BEFORE_CLIFF = 6  # fewer are often just near copies inside a larger group
 _HOPS = 6  # with fewer, clumps of noise pass for groups; with more, groups that touch run together
 _OWN_SHARE = 0.03  # of its first place, so that points that differ stay apart if many groups are asked for
 _LEAST_KEPT = 0.5  # what has most of its neighbours outside is no group
@@ -92,10 +94,7 @@ def _squared_distances(points: Array) -> Array:
 
 
 def _neighbor_weights(points: Array) -> sparse.csr_array:
-    """Rows that sum to 1. A neighbour counts by how much nearer it is than the last one.
-
-    So a group with fewer members than there are neighbours keeps to itself: all outsiders are about equally far.
-    """
+    """Rows that sum to 1. A neighbour counts by how much nearer it is than the last one."""
     size = len(points)
     wanted = int(np.clip(_NEIGHBORS_PER_ROOT * size**0.5, _FEWEST_NEIGHBORS, _MOST_NEIGHBORS))
     distances = _squared_distances(points)
@@ -106,10 +105,24 @@ def _neighbor_weights(points: Array) -> sparse.csr_array:
     neighbors = best_columns(nearness, wanted + 1)
     weights = np.take_along_axis(nearness, neighbors, 1)
     weights -= weights.min(axis=1, keepdims=True)
-    weights += ROUNDING**2
+    weights = _up_to_a_cliff(weights) + ROUNDING**2
     weights /= weights.sum(axis=1, keepdims=True)
     starts = np.arange(size + 1) * neighbors.shape[1]
     return sparse.csr_array((weights.ravel(), neighbors.ravel(), starts), shape=(size, size))
+
+
+def _up_to_a_cliff(weights: Array) -> Array:
+    """Where a row's weights fall off a cliff, those beyond it become 0.
+
+    A sharp group with fewer members than there are neighbours then keeps to itself.
+    """
+    falling = -np.sort(-weights, axis=1)
+    drops = -np.diff(falling[:, _FEWEST_BEFORE_CLIFF - 1 :], axis=1)
+    if not drops.size:
+        return weights
+    foot = falling[np.arange(len(falling)), drops.argmax(axis=1) + _FEWEST_BEFORE_CLIFF]
+    is_cliff = drops.max(axis=1) > _CLIFF * falling[:, 0]
+    return np.maximum(weights - (foot * is_cliff)[:, None], 0)
 
 
 def _without_local_noise(points: Array) -> Array:
