@@ -13,7 +13,7 @@ import relstore
 from relstore._util.arrays import unit_rows
 from relstore.clusters import discriminant, merging
 from relstore.clusters.landscape import Landscape
-from relstore.clusters.quality import assess
+from relstore.clusters.quality import quality_of
 from relstore.similarity.spaces.vectors import Vectors
 
 
@@ -167,7 +167,7 @@ def test_a_store_keeps_the_counts_and_silhouettes_and_groups_anew_alike(store):
 @pytest.mark.parametrize(("size", "tolerance"), [(300, 1e-4), (2500, 0.02)])
 def test_silhouettes_agree_with_scikit_learn(size, tolerance):
     points, labels = blobs(4, size, 16, noise=1.0)
-    quality = assess(Vectors(points), labels)
+    quality = quality_of(Vectors(points), labels)
     assert_allclose(quality.entity_silhouettes, metrics.silhouette_samples(points, labels), atol=tolerance)
     assert_allclose(
         quality.silhouettes, [quality.entity_silhouettes[labels == k].mean() for k in range(4)], 1e-5
