@@ -136,6 +136,7 @@ def test_each_file_gives_its_rows(command, kind, rows):
         (",a,b,c\na,0,1,0\nb,2,0,0\nc,0,1,0\n", "--links --wide", "directed", "a,b b,a,2 c,b"),
         (",a,b,c\na,9,1,0\nb,,9,0\nc,,,9\n", "--links --wide", "links", "a,b a,c,0"),
         ("name,A.B,X7\nA-b,0,2\n7,2,0\n", "--links --wide", "links", "7,A-b,2"),
+        ("object,1,2\na,yea,nay\nb,nay,nay\n", "", "relation", "a,1=yea a,2=nay b,1=nay b,2=nay"),
         ("0 1 1\n1 0 0\n1 0 0\n", "", "links", "1,2 1,3"),
         ("1,0\n1,2\n", "--wide", "relation", "1,1 1,2,0 2,1 2,2,2"),
         ("id,Q1\nWho,Tea?\na,2\n", "--wide --header-rows 2", "relation", "a,Q1,2"),

@@ -19,14 +19,18 @@ from relstore.options.layout import INGEST_OPTIONS
 def ingest(files: tuple[str, ...], db: str, **options: Any) -> None:
     """Read files into a table of the store.
 
-    FILE is CSV, TSV, Parquet, Arrow, JSON Lines or xlsx, gzipped or not; - is standard input. Columns called
-    object, setting and value, or source and target, need no options.
+    FILE is CSV or other delimited text, xlsx, JSON, Parquet or a folder of it, Arrow, Matrix Market, Pajek, GML,
+    GraphML, Stata or SPSS, packed or not; - is standard input. Columns called object, setting and value, or source
+    and target, need no options.
 
     \b
     Examples:
       relstore ingest memberships.csv
       relstore ingest sales.csv --object customer --setting product --value units
+      relstore ingest votes.csv --time date
       relstore ingest attendance.xlsx --wide
+      relstore ingest adjacency.csv --links --wide
+      relstore ingest baskets.csv --lists
       relstore ingest parties.csv --attributes --id senator
     """
     with relstore.open(db) as store:

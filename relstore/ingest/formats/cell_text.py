@@ -84,9 +84,14 @@ def _as_text(cell: Any) -> str | None:
     return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
+def any_cell(column: pl.Series, test: pl.Expr) -> bool:
+    """Whether `test`, written for `pl.first()`, holds for a cell. Unlike a series' own methods, it uses all cores."""
+    return column.to_frame().lazy().select(test.any()).collect().item()
+
+
 def without_point_zero(ids: pl.Series) -> pl.Series:
     """`71` for `71.0`, if all the ids are whole numbers. A program that held them as floats wrote them so."""
-    if ids.dtype != pl.String or not ids.str.ends_with(".0").any():
+    if ids.dtype != pl.String or not any_cell(ids, pl.first().str.ends_with(".0")):
         return ids
     return ids.str.strip_suffix(".0") if ids.str.contains(r"^-?\d+(\.0)?$").all() else ids
 
@@ -116,8 +121,15 @@ def _cleaned(column: pl.Series) -> pl.Series:
     cell = pl.col("cell")
     cells = column.cast(pl.String).alias("cell").to_frame()
     # Looking is much cheaper than rewriting, and most columns need nothing. Text below U+0300 is always NFC.
-    suspects = cells.lazy().filter(cell.str.contains(r"^\s|\s$|^$|[^\x00-\u02ff]")).unique().collect()
-    stripped = cell.str.strip_chars()
+    stripped, size = cell.str.strip_chars(), cell.str.len_bytes()
+    is_not_plain = (stripped.str.len_chars() != size) | (size == 0)
+    suspects = (
+        cells.lazy()
+        .filter(is_not_plain)
+        .filter(cell.str.contains(r"^\s|\s$|^$|[^\x00-\u02ff]"))
+        .unique()
+        .collect()
+    )
     cleaned = suspects.select(pl.when(stripped != "").then(stripped.str.normalize("NFC")))
     if not cleaned.equals(suspects):
         cells = cells.select(cell.replace(suspects.to_series(), cleaned.to_series()))

@@ -19,6 +19,7 @@ Reading = tuple[str, Options]  # when it is the right one, and the options that 
 
 SAMPLE_ROWS = 1000  # enough to tell what a column holds
 _MOST_ANSWERS = 30  # a column with more different words holds names, not answers
+_ROWS_TO_JUDGE = 20  # fewer may agree by chance
 _DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
 _LISTS: Reading = ("If each row is a list, such as a basket", {"lists": True})
 _WIDE: Reading = ("With one row per object and one column per setting", {"wide": True})
@@ -55,8 +56,8 @@ def unclear_columns(
         f"{source.label}: cannot tell which columns hold the {roles[0]} and the {roles[1]}. "
         f"The columns are {a_few(source.frame.columns, 30)}."
     )
-    sample = source.frame.head(SAMPLE_ROWS)[:, spare]
-    left = iter(spare)
+    sample = source.frame.head(SAMPLE_ROWS)[:, [*chosen[0], *spare]]
+    left = iter(sorted(spare, key=lambda name: _is_constant(source.frame.get_column(name))))
     first, second = (",".join(names) or next(left, None) for names in chosen[:2])
     if not first or not second:
         is_text = source.header_rows is not None
@@ -66,7 +67,7 @@ def unclear_columns(
     value = ",".join(chosen[2]) or next((name for name in left if not holds_words(sample[name])), None)
     columns = dict(zip(roles, (first, second, value), strict=True))
     readings: list[Reading] = [("With one row per tie, name the columns, as in", columns)]
-    if any(chosen):
+    if len(chosen[0]) > 1 or any(chosen[1:]):
         return refusal(problem, source, layout, *readings)
     if layout.kind != "links":
         readings.insert(0 if source.header_rows != 0 and _is_wide(sample) else 1, _WIDE)
@@ -95,6 +96,12 @@ def _special_reading(source: Source, sample: pl.DataFrame, layout: Layout, colum
             options |= {"object": undated[0].name, "setting": [column.name for column in undated[1:]]}
         return [("If the cells are answers, such as red or agree", options)]
     return []
+
+
+def _is_constant(column: pl.Series) -> bool:
+    """Such a column, like the chamber in a file of Senate votes, tells no entities apart."""
+    texts = id_text(column.gather_every(len(column) // SAMPLE_ROWS + 1))
+    return len(texts) >= _ROWS_TO_JUDGE and texts.n_unique() == 1
 
 
 def _is_wide(sample: pl.DataFrame) -> bool:

@@ -5,7 +5,7 @@ import polars as pl
 from relstore._util.messages import counted
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
-from relstore.ingest.formats.cell_text import id_text, without_point_zero
+from relstore.ingest.formats.cell_text import any_cell, id_text, without_point_zero
 from relstore.ingest.formats.source import shown
 from relstore.ingest.tidy.layout import Layout
 
@@ -68,7 +68,7 @@ def _refuse_damaged(source: Source, ids: pl.Series) -> None:
     if ids.dtype.is_float():
         refuse(ids.abs() >= _EXACT_BELOW[str(ids.dtype)], rounded)
     elif ids.dtype == pl.String and source.from_file:
-        if ids.str.starts_with("#").any():
+        if any_cell(ids, pl.first().str.starts_with("#")):
             refuse(ids.is_in(_FORMULA_ERRORS), "is a failed formula. Correct it.")
         if ids.head(_SPREADSHEET_ROWS).str.contains("+1", literal=True).any():
             refuse(ids.str.contains(r"^\d[.,]\d+[eE]\+1\d$"), rounded)

@@ -1,6 +1,8 @@
 """Pairs that occur more than once."""
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -76,7 +78,8 @@ def _pair_keys(pairs: pl.DataFrame) -> np.ndarray:
                 keys, second.cast(pl.Int64, strict=False).to_numpy(), out=keys, dtype=packed, casting="unsafe"
             )
             return keys
-    return pairs.hash_rows().to_numpy(writable=True)
+    hashes = (pl.nth(place).hash(seed=place) for place in range(pairs.width))
+    return pairs.lazy().select(reduce(operator.xor, hashes)).collect().to_series().to_numpy(writable=True)
 
 
 def _bounds(ids: pl.Series) -> tuple[int, int]:

@@ -86,7 +86,7 @@ def _from_serial_days(texts: pl.Series, decimal: str, place: Place) -> pl.Series
             f"{place(wrong)} is not one of Excel's numbers for days. Correct it, or --time-format."
         )
     return pl.select(
-        _EXCEL_DAY_ZERO + pl.duration(seconds=(days * 86_400).round().cast(pl.Int64))
+        _EXCEL_DAY_ZERO + pl.duration(seconds=(pl.lit(days) * 86_400).round().cast(pl.Int64))
     ).to_series()
 
 

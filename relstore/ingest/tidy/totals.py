@@ -4,8 +4,10 @@ import polars as pl
 
 from relstore._util.messages import counted
 from relstore.ingest.formats import Source
+from relstore.ingest.formats.cell_text import any_cell
 from relstore.ingest.formats.source import shown
 
+_ROUNDING = 1e-3  # of the sum: a sheet shows, and exports, only the first decimals of what it adds up
 _WORDS = [
     *("total", "totals", "grand total", "subtotal", "sub-total", "row total", "column total", "sum", "all"),
     *("summe", "gesamt", "gesamtergebnis", "insgesamt", "totaal", "totale", "totalt", "total général"),
@@ -44,7 +46,7 @@ def without_margins(cells: Source) -> Source:
     first, second = cells.frame.columns[:2]
     for role, across in ((first, second), (second, first)):
         ids = cells.frame[role]
-        if not cells.from_file or ids.dtype != pl.String:
+        if not cells.from_file or ids.dtype != pl.String or not any_cell(ids, pl.first().is_in(TOTAL_WORDS)):
             continue
         for name in ids.filter(ids.is_in(TOTAL_WORDS)).unique(maintain_order=True):
             if adds_up(cells.frame, role, across, name) or _is_grand_total(cells.frame, role, name):
@@ -74,5 +76,5 @@ def adds_up(frame: pl.DataFrame, role: str, across: str, name: str) -> bool:
     # The corner where a totals row meets a totals column may be blank.
     if frame.schema[across] == pl.String:
         sums = sums.filter((pl.col("given") > 0) | ~pl.col(across).is_in(TOTAL_WORDS))
-    close = (pl.col("stated") - pl.col("actual")).abs() <= 1e-3 * pl.col("size")
+    close = (pl.col("stated") - pl.col("actual")).abs() <= _ROUNDING * pl.col("size")
     return bool(sums.select(close.all() & (pl.col("terms") > 1).any()).item())
