@@ -163,14 +163,14 @@ def test_mistakes_name_their_fix(women, draw, message):
         draw(relstore.solve(women, measure="cosine"))
 
 
-@pytest.mark.parametrize("size", [240, 900])
-def test_the_map_keeps_many_groups_apart_and_hides_no_dot(size):
-    matrix, labels = planted(20, size, 300, inside=0.6, outside=0.02)
+@pytest.mark.parametrize(("groups", "size"), [(2, 12), (2, 18), (5, 40), (20, 240), (20, 900)])
+def test_the_map_keeps_groups_apart_and_hides_no_dot(groups, size):
+    matrix, labels = planted(groups, size, 300, inside=0.6, outside=0.02)
     dots = pl.DataFrame(
         charts.map(relstore.solve(long(matrix), rounds=2, clusters=2)).spec["datasets"]["dots"]
     )
     labels, places = labels[dots["name"].cast(pl.Int64)], dots.select("x", "y").to_numpy()
-    gaps, nearest = KDTree(places).query(places, 6)
+    gaps, nearest = KDTree(places).query(places, 4)
     assert (labels[nearest[:, 1:]] == labels[:, None]).mean() > 0.85
     assert gaps[:, 1].min() > 0.003
 

@@ -15,12 +15,15 @@ from relstore._util.arrays import Array, reciprocal
 from relstore.neighbors.search import find_neighbors
 from relstore.similarity.spaces.space import Space
 
-_NEIGHBORS = 20
-_SHARE_OF_NEIGHBORS = 1 / 3  # in a small table, more than this would reach into other groups
+_NEIGHBORS = 3, 20  # least and most; between them the square root of the count, as a small table has small groups
+# A neighbour pulls less for each one before it, and for the similarity that it lacks: the last by e^-_FALL.
+_RANK_OFFSET, _FALL = 5.0, 2.0
 # (steps, factor on the attraction, momentum). A strong pull first settles the groups, a weak one their insides.
-_PHASES = ((60, 12.0, 0.5), (40, 4.0, 0.8), (150, 1.3, 0.8))
+_PHASES = ((60, 12.0, 0.5), (40, 4.0, 0.8), (150, 1.15, 0.8))
 _LONGEST_STEP = 2.0  # a longer one throws a point past its neighbours
-_GRAVITY = 20.0  # a pull to the middle, or the few groups of a small table would fly far apart
+# A pull to the middle, or the few groups of a small table would fly far apart. It falls with the square of the count,
+# like the repulsion at the rim, but is held level below the second figure, where it would crush the groups together.
+_GRAVITY, _LEVEL_BELOW = 8.0, 100
 _SPACED_UP_TO = 2000  # points, which are then moved so that none hides another
 _SPACING_STEPS = 40
 _EXACT_UP_TO = 400  # points; beyond this the grid is faster
@@ -64,12 +67,16 @@ def _spaced(places: Array) -> Array:
 
 
 def _affinities(space: Space) -> sparse.coo_array:
-    """How strongly each pair attracts, listed once. Only ranks count, so every measure is treated alike."""
+    """How strongly each pair attracts, listed once. Similarities are judged within each list, whatever the measure."""
     count = len(space)
-    top = int(np.clip(count * _SHARE_OF_NEIGHBORS, 2, _NEIGHBORS))
+    top = int(np.clip(np.ceil(np.sqrt(count)), *_NEIGHBORS))
     found = find_neighbors(space, top, 0).found
     rows, ranks = np.nonzero(found.entities >= 0)
-    weights = 1 / (ranks + 3.0)  # the tenth pulls a quarter as hard as the first
+    similarities = found.similarities[rows, ranks]
+    behind = found.similarities[rows, 0] - similarities
+    furthest = np.zeros(count)
+    np.maximum.at(furthest, rows, behind)
+    weights = np.exp(-_FALL * behind * reciprocal(furthest)[rows]) / (ranks + _RANK_OFFSET)
     weights *= reciprocal(np.bincount(rows, weights, count))[rows] / (2 * count)
     directed = sparse.csr_array((weights, (rows, found.entities[rows, ranks])), (count, count), np.float32)
     return sparse.triu(directed + directed.T, 1, "coo")
@@ -84,12 +91,13 @@ def _settled(points: Array, graph: sparse.coo_array) -> Array:
         (np.concatenate([graph.data, -graph.data]), ends), (count, graph.nnz), np.complex64
     )
     repulsion = exact_repulsion if count <= _EXACT_UP_TO else grid_repulsion
+    gravity = _GRAVITY / (count * max(count, _LEVEL_BELOW))
     velocity, gains = np.zeros(2 * count, np.float32), np.ones(2 * count, np.float32)
     for steps, pull, momentum in _PHASES:
         for _ in range(steps):
             gaps = points.take(first) - points.take(second)
             gaps *= _closeness(gaps)
-            forces = pull * (to_ends @ gaps) - repulsion(points) + _GRAVITY / count**2 * points
+            forces = pull * (to_ends @ gaps) - repulsion(points) + gravity * points
             slope = forces.astype(np.complex64).view(np.float32)
             gains = np.where(slope * velocity < 0, gains + 0.2, np.maximum(gains * 0.8, 0.01))
             velocity = momentum * velocity - count / pull * gains * slope

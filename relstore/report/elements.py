@@ -50,5 +50,6 @@ def swatch(color: str) -> Element:
 
 def percent(share: float) -> str:
     """Never 0% for some, nor 100% for not quite all."""
-    text = f"{share:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 1e-9 < share < 1 - 1e-9 else text
+    if 0 < share < 0.0095:
+        return f"{share:.1%}" if share >= 0.0005 else "<0.1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"

@@ -6,7 +6,8 @@ import { placeIn } from "./roster.js";
 
 const MOST_ZOOM = 200;
 const MAP_MARGIN = 34; // pixels, for labels
-const NAMED_DOTS = 130; // names appear once no more dots than this are in view
+const NAMED_DOTS = 130; // names appear once no more dots than this are in view,
+const ROOM_PER_NAME = 1800; // or once each has this many square pixels
 const FEW_GROUPS = 8;
 const FADED = 0.14;
 const CLOSE_UP_DOTS = 1500; // about this many stay in view when the map flies to a selection
@@ -170,14 +171,15 @@ export class MapView {
     context.scale(sharpness, sharpness);
     const inView = [...this.rows.keys()].filter((dot) => this.isInView(this.spotOf(dot)));
     const isFaded = (dot) => this.group && this.roster.columns.cluster[this.places[dot]] !== this.group;
-    const opacity = inView.length > NAMED_DOTS ? 0.8 : 0.95;
+    const isSparse = inView.length <= Math.max(NAMED_DOTS, (this.width * this.height) / ROOM_PER_NAME);
+    const opacity = isSparse ? 0.95 : 0.8;
     for (const dot of inView) {
       context.globalAlpha = isFaded(dot) ? FADED : opacity;
       this.circle(context, dot, this.radius).fill();
     }
     context.globalAlpha = 1;
     this.drawSelection(context);
-    this.drawLabels(context, inView.length <= NAMED_DOTS ? inView : [], isFaded);
+    this.drawLabels(context, isSparse ? inView : [], isFaded);
   }
 
   circle(context, dot, radius) {
@@ -233,7 +235,7 @@ export class MapView {
       const own = named.filter((dot) => this.roster.columns.cluster[this.places[dot]] === number);
       const [top] = own.map((dot) => this.spotOf(dot)).sort((a, b) => a[1] - b[1]);
       if (top) spot = [top[0], top[1] - this.radius - size - 2];
-      const tries = [keyword && `${number} ${keyword}`, groups.length <= FEW_GROUPS && `Group ${number}`, `${number}`];
+      const tries = [keyword && `${number}: ${keyword}`, groups.length <= FEW_GROUPS && `Group ${number}`, `${number}`];
       const style = { size, bold: true, nudge: true, border: color };
       const spots = [0, -2, 2, -4, 4].map((lines) => [spot[0], spot[1] + lines * size]);
       spots.some((each) => tries.filter(Boolean).some((text) => labels.centered(text, each, style)));

@@ -50,7 +50,7 @@ export class Search {
     if (missingId) notes.push(`No ${roster.view.noun} on this page has the id ${typed}.`);
     else if (!all.length) notes.push("Nothing on this page matches.");
     if (!sure && !roster.isWhole) notes.push(` ${roster.coverage}`, ...roster.lookupHint(missingId ? typed : "ID"));
-    if (all.length > MOST_MATCHES) notes.push(` The first ${MOST_MATCHES} of ${counted(all.length)} that hold it:`);
+    if (all.length > MOST_MATCHES) notes.push(` The first ${MOST_MATCHES} of ${counted(all.length)} matches:`);
     this.status.replaceChildren(...notes);
     this.found = all.slice(0, MOST_MATCHES);
     this.list.replaceChildren(...this.found.map((at, rank) => this.option(at, rank)));
