@@ -63,6 +63,8 @@ def test_only_a_column_that_surely_holds_names_is_shared(store, women, staff):
     assert held("note on", "illness of", "the tigers", "Mrs Nora") == ["Mrs Nora"]
     store.report("page.html", names="description")
     assert held("note on", "Mrs Nora") == ["note on"]
+    store.report("page.html", names="id")
+    assert held("note on", "Mrs Nora") == []
 
 
 def test_the_page_carries_the_licence_of_its_chart_library(women):

@@ -53,7 +53,7 @@ class Entities:
                 f"None of the attributes' ids ({a_few(facts['id'].head(3).to_list())}) is of mode {mode!r}, "
                 f"whose ids look like {a_few(ids.head(3).to_list())}. Call the column of ids 'id'."
             )
-        if names is None and "name" not in facts.columns:
+        if names == "id" or (names is None and "name" not in facts.columns):
             return cls(result, mode, facts)
         return cls(result, mode, facts, facts.select("id", column_of(facts, names or "name")))
 

@@ -15,11 +15,14 @@ from relstore._util.arrays import Array, reciprocal
 from relstore.neighbors.search import find_neighbors
 from relstore.similarity.spaces.space import Space
 
-_NEIGHBORS = 3, 20  # least and most; between them the square root of the count, as a small table has small groups
+_NEIGHBORS = (
+    3,
+    20,
+)  # least and most; between them the square root of the count, as a small table has small groups
 # A neighbour pulls less for each one before it, and for the similarity that it lacks: the last by e^-_FALL.
 _RANK_OFFSET, _FALL = 5.0, 2.0
 # (steps, factor on the attraction, momentum). A strong pull first settles the groups, a weak one their insides.
-_PHASES = ((60, 12.0, 0.5), (40, 4.0, 0.8), (150, 1.15, 0.8))
+_PHASES = ((60, 12.0, 0.5), (40, 4.0, 0.8), (150, 1.4, 0.8))
 _LONGEST_STEP = 2.0  # a longer one throws a point past its neighbours
 # A pull to the middle, or the few groups of a small table would fly far apart. It falls with the square of the count,
 # like the repulsion at the rim, but is held level below the second figure, where it would crush the groups together.

@@ -19,7 +19,10 @@ from relstore.cli.terminal import ProgressLine, note
     help="Attribute columns to put on the page, to colour by and to compare with the groups.",
 )
 @click.option(
-    "--names", metavar="COLS", multiple=True, help="The column of names. Default: one such as name or title."
+    "--names",
+    metavar="COLS",
+    multiple=True,
+    help="The column of names, or id for none. Default: one such as name or title.",
 )
 @store_option
 @quiet_option

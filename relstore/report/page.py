@@ -158,7 +158,7 @@ def _asset(name: str) -> str:
 def _script() -> str:
     """The modules as one, since a page in one file has nothing to import from."""
     modules = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
-    return re.sub(r"^import .*\n", "", modules, flags=re.MULTILINE)
+    return re.sub(r"^import [^;]*;\n", "", modules, flags=re.MULTILINE)
 
 
 def _masthead(views: list[ModeView]) -> Element:

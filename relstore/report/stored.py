@@ -55,7 +55,8 @@ def _described(connection: Connection, result: Result, attributes: Asked, names:
         for name in connection.sql(f"from {quote(table)}").columns
         if name != "id"
     ]
-    shown, naming = _matching(attributes, known), _matching(names, known)
+    ids_only = column_list(names, []) == ["id"]
+    shown, naming = _matching(attributes, known), [] if ids_only else _matching(names, known)
     modes = []
     for mode, own in tables.items():
         facts = pl.DataFrame(schema={"id": pl.String})
@@ -64,7 +65,8 @@ def _described(connection: Connection, result: Result, attributes: Asked, names:
                 more = _read(connection, column)
                 facts = facts.join(more, "id", "full", coalesce=True, suffix=f" ({column.table})")
         candidates = [column for column in naming if column.table in own]
-        candidates = candidates or sure_name_columns(connection, own, mode)
+        if not candidates and not ids_only:
+            candidates = sure_name_columns(connection, own, mode)
         ids = result.ids_of(mode).text.implode()
         frames = (_read(connection, column) for column in candidates)
         named = next((frame for frame in frames if frame.drop_nulls()["id"].is_in(ids).any()), None)

@@ -28,7 +28,8 @@ export class Figure {
     this.queue = this.queue.then(async () => {
       if (!this.frame?.clientWidth) return;
       if (this.width !== this.frame.clientWidth) await this.embed();
-      else if (this.isMarkable) await this.embedded.view.data("chosen", structuredClone(this.spec.datasets.chosen)).runAsync();
+      else if (this.isMarkable)
+        await this.embedded.view.data("chosen", structuredClone(this.spec.datasets.chosen)).runAsync();
     });
     return this.queue;
   }
@@ -67,7 +68,9 @@ export function copyMap(map, spec) {
   const chosen = map.dotAt(map.selected);
   const isShown = (dot) => dot >= 0 && map.isInView(map.spotOf(dot));
   spec.datasets.dots = [...map.rows.keys()].filter(isShown).map(datum);
-  spec.datasets.chosen = isShown(chosen) ? [{ ...datum(chosen), name: shortened(roster.name(map.selected), TAG_LETTERS) }] : [];
+  spec.datasets.chosen = isShown(chosen)
+    ? [{ ...datum(chosen), name: shortened(roster.name(map.selected), TAG_LETTERS) }]
+    : [];
   if (!map.isZoomed) return;
   const [[left, top], [right, bottom]] = [map.toMap([0, 0]), map.toMap([map.width, map.height])];
   spec.encoding.x.scale.domain = [left, right];
@@ -95,5 +98,7 @@ function marksOf({ rows, groups, periods }, roster, at) {
   }
   const anchor = rows?.[roster.rowAt(at)] ?? groups?.[roster.columns.cluster[at]];
   const [position, low, high] = ["position", "position_low", "position_high"].map((key) => roster.value(key, at));
-  return anchor ? [{ name, position, low, high, nearest: roster.neighbors(at)?.[0]?.similarity ?? null, ...anchor }] : [];
+  return anchor
+    ? [{ name, position, low, high, nearest: roster.neighbors(at)?.[0]?.similarity ?? null, ...anchor }]
+    : [];
 }

@@ -23,7 +23,10 @@ class ModeView {
 
     this.map = this.find(".map") && new MapView(this.find(".map"), roster, pick);
     this.search = new Search(this.find(".search"), roster, (at) => pick(at).then(() => this.map?.closeUp()));
-    this.members = new Members(this.find(".members"), roster, { pick: goTo, chooseGroup: (group) => choose({ group }) });
+    this.members = new Members(this.find(".members"), roster, {
+      pick: goTo,
+      chooseGroup: (group) => choose({ group }),
+    });
     this.figures = this.all("[data-chart]").map(
       (figure) => new Figure(figure, view.charts[figure.dataset.chart], (row) => pick(roster.placeOfRow(row))),
     );
@@ -119,7 +122,10 @@ class ModeView {
 function viewOf(mode) {
   if (!views.has(mode)) {
     const parts = Promise.all(["view", "roster", "details"].map((part) => unpacked(`${part}-${mode}`)));
-    views.set(mode, parts.then((data) => new ModeView(holders[mode], new Roster(...data))));
+    views.set(
+      mode,
+      parts.then((data) => new ModeView(holders[mode], new Roster(...data))),
+    );
   }
   return views.get(mode);
 }
@@ -150,7 +156,10 @@ chip.querySelector("[data-clear]").onclick = async () => {
 let resizing;
 addEventListener("resize", () => {
   clearTimeout(resizing);
-  resizing = setTimeout(async () => (await viewOf(openMode())).figures.forEach((figure) => figure.refresh()), RESIZE_PAUSE);
+  resizing = setTimeout(
+    async () => (await viewOf(openMode())).figures.forEach((figure) => figure.refresh()),
+    RESIZE_PAUSE,
+  );
 });
 addEventListener("beforeprint", () => document.querySelectorAll("main details").forEach((part) => (part.open = true)));
 

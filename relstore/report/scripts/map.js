@@ -227,7 +227,9 @@ export class MapView {
 
   /** In the heart of a crowd, or above a group whose dots can be counted. */
   labelGroups(labels, named) {
-    const groups = this.roster.view.groups.filter(({ heart, number }) => heart && (!this.group || number === this.group));
+    const groups = this.roster.view.groups.filter(
+      ({ heart, number }) => heart && (!this.group || number === this.group),
+    );
     const size = this.width < 500 ? 11 : 13;
     for (const { heart, number, keyword, color } of groups) {
       let spot = this.toScreen(heart);

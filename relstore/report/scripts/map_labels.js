@@ -28,7 +28,12 @@ export class Labels {
   beside(text, [x, y], gap, style) {
     const [halfWidth, halfHeight] = this.halfSize(text, style);
     const [across, down] = [gap + halfWidth, gap + halfHeight];
-    const sides = [[x, y - down], [x + across, y], [x - across, y], [x, y + down]];
+    const sides = [
+      [x, y - down],
+      [x + across, y],
+      [x - across, y],
+      [x, y + down],
+    ];
     if (sides.some((spot) => this.centered(text, spot, style)) || !style.force) return;
     this.put(text, this.inside(sides[0], halfWidth, halfHeight), style);
   }

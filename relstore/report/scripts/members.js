@@ -108,12 +108,15 @@ export class Members {
 
 function columnsOf(roster) {
   const { columns, attributes, view } = roster;
-  const number = (key, title, text, about) => columns[key] && { key, title, text, about, values: columns[key], isNumber: true };
+  const number = (key, title, text, about) =>
+    columns[key] && { key, title, text, about, values: columns[key], isNumber: true };
   const names = columns.name ? columns.id.map((_, at) => roster.name(at)) : columns.id;
   return [
     { title: view.noun[0].toUpperCase() + view.noun.slice(1), values: names, isNumber: false },
     number("cluster", "Group", (at) => roster.groupTag(columns.cluster[at])),
-    ...Object.entries(FIGURES).map(([key, [title, about]]) => number(key, title, (at) => decimal(columns[key][at]), about)),
+    ...Object.entries(FIGURES).map(([key, [title, about]]) =>
+      number(key, title, (at) => decimal(columns[key][at]), about),
+    ),
     number("position_low", "95% interval", (at) => intervalText(roster, at)),
     number("ties", "Ties", (at) => counted(columns.ties[at])),
     ...attributes.map((each) => ({ ...each, isNumber: each.values.some((value) => typeof value === "number") })),

@@ -7,7 +7,10 @@ const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", ı: "i", ß
 
 /** The words of a text, each after a space. */
 function folded(text) {
-  const bare = text.normalize("NFKD").toLowerCase().replace(/[\p{M}'’]/gu, "");
+  const bare = text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}'’]/gu, "");
   const plain = bare.replace(/[øłđðħıßæœþ]/g, (letter) => PLAIN_LETTERS[letter]);
   return ` ${plain.replace(/[\p{P}\s|]+/gu, " ").trim()} `;
 }
@@ -62,7 +65,12 @@ export class Search {
     const { roster } = this;
     const properties = { role: "option", id: `${this.list.id}-${rank}`, onclick: () => this.take(at) };
     const id = roster.value("name", at) && element("span", { className: "quiet" }, ` ${roster.columns.id[at]}`);
-    return element("li", properties, element("span", {}, roster.name(at), id), roster.groupTag(roster.columns.cluster[at]));
+    return element(
+      "li",
+      properties,
+      element("span", {}, roster.name(at), id),
+      roster.groupTag(roster.columns.cluster[at]),
+    );
   }
 
   open(isOpen) {
