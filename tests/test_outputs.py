@@ -89,7 +89,7 @@ def test_a_failure_after_the_commit_says_that_the_change_stands(solved, cli, mon
     code = 1 if error is MemoryError else 130
     monkeypatch.setattr(relstore.Result, "summary", fail)
     assert "stands" in cli("solve", "--measure", "jaccard", code=code).stderr
-    monkeypatch.setattr(saving, "save_clusters", fail)
+    monkeypatch.setattr(saving, "fit_views", fail)
     said = cli("solve", "--measure", "pearson", code=code).stderr
     assert "stands" not in said and "--dimensions" not in said
     assert solved.query("select measure from runs").item() == "jaccard"

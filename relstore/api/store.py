@@ -24,12 +24,35 @@ PathLike = str | os.PathLike[str]
 
 
 def open(path: PathLike | None = None) -> Store:  # noqa: A001
-    """The store at `path`, else at $RELSTORE_DB, else relstore.duckdb. The first write creates it."""
+    """The store at `path`, else at $RELSTORE_DB, else relstore.duckdb. The first write creates it.
+
+    >>> open("shop.duckdb").path.name
+    'shop.duckdb'
+    """
     return Store(path or os.environ.get("RELSTORE_DB") or "relstore.duckdb")
 
 
 class Store:
-    """One DuckDB file. Each call opens it, works in one transaction and closes it, so no lock outlasts a call."""
+    """One DuckDB file. Each call opens it, works in one transaction and closes it, so no lock outlasts a call.
+
+    Wherever a method takes `run`, the default is the run called `default`, or else the only one.
+
+    >>> store = Store("clubs.duckdb")
+    >>> members = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
+    >>> store.ingest(members, name="members")
+    ["Stored 8 rows as 'members'."]
+    >>> store.solve(clusters=2).name
+    'default'
+    >>> store.query("select neighbor from neighbors where id = ? and rank = 1", ["a"]).item()
+    'b'
+    >>> store.save(store.result().cluster(clusters=1), "as one")
+    >>> store.info()["name"].to_list()
+    ['members', 'default', 'as one']
+    >>> store.export("clusters", "clusters.csv", mode="object")
+    "Wrote 'clusters', run 'default', mode 'object' to 'clusters.csv'."
+    >>> store.drop("as one")
+    ["Dropped the run 'as one'."]
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser().resolve()
@@ -93,7 +116,8 @@ class Store:
 
         Args:
             tables: Default: the store's only relation.
-            name: Of the run, or with `per` of the series. It replaces one of that name.
+            name: Of the run, or with `per` of the series. It replaces one of that name, but the
+                `default` of other tables is kept as `default-TABLE`.
             links: A link table over the objects, for a hybrid.
             keywords: Those of `relstore.solve`. `follow` may be the name of a stored run, even of this one.
         """
@@ -127,14 +151,19 @@ class Store:
         return self.result(run).place(ties if table is None else {table: ties}, mode=mode, **options)
 
     def result(self, run: str | None = None) -> Result:
-        """A stored run: by default the one called `default`, or else the only one."""
+        """A stored run, loaded whole. The name of a series stands for its last period."""
         from relstore.storage.loading import load
 
         with schema.reading(self.path) as connection:
             return load(connection, self.path, catalog.run_named(connection, run))
 
     def save(self, result: Result | Series, name: str | None = None) -> None:
-        """Keep a result as a run, or a series as its runs, in place of any of that name."""
+        """Keep a result as a run, or a series as its runs, in place of any of that name.
+
+        Args:
+            result: From this store, another one, or `relstore.solve`.
+            name: Default: the name that it has.
+        """
         from relstore.api.stored_runs import keep
 
         keep(self.path, result if name is None else result.renamed(name), silent)
@@ -148,7 +177,14 @@ class Store:
         mode: str | None = None,
         seed: int | None = None,
     ) -> Result:
-        """Group a stored run anew, without solving it again. A period keeps its series' numbers."""
+        """Group a stored run anew, without solving it again. A period keeps its series' numbers.
+
+        Args:
+            clusters: The number of groups. Default: from the data.
+            method: As in `relstore.solve`.
+            mode: Group only this mode. Default: all.
+            seed: Default: the run's.
+        """
         from relstore.api.stored_runs import regroup
         from relstore.api.stored_series import numbered_in_series
 
@@ -191,7 +227,12 @@ class Store:
         return evaluate(self.path, labels, [runs] if isinstance(runs, str) else runs, mode, progress)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
-        """The rows of a query. It cannot change the store."""
+        """The rows of a query. It cannot change the store.
+
+        Args:
+            sql: In DuckDB's dialect, over the tables and the views of results.
+            parameters: A value for each `?`.
+        """
         with schema.reading(self.path) as connection:
             return queries.run_query(connection, sql, parameters)
 
@@ -204,7 +245,14 @@ class Store:
         mode: str | None = None,
         square: bool = False,
     ) -> str:
-        """Write a view or table as Parquet, CSV or GraphML, by the file's extension. Says what it wrote."""
+        """Write a view or table for another program. Returns a note on what it wrote.
+
+        Args:
+            view: A view of results, such as `clusters`, or any table of the store.
+            file: Ends in .parquet, .csv or .tsv, or for `neighbors` in .graphml. One that exists is replaced.
+            mode: Default: all, but only the first for `similarities` and GraphML.
+            square: Write `similarities` as a matrix.
+        """
         from relstore.exports.views import export
 
         return export(self.path, view, Path(file), run, mode, square)
@@ -236,5 +284,10 @@ class Store:
             return queries.contents(connection)
 
     def drop(self, name: str, kind: str | None = None) -> list[str]:
-        """Remove a run, a series or an ingested table. `kind` is "run", "series" or "table", for a shared name."""
+        """Remove a run, a series or an ingested table. Returns notes on what changed.
+
+        Args:
+            name: Runs on a table that is dropped stay, marked stale.
+            kind: "run", "series" or "table", where several share the name.
+        """
         return drop(self.path, name, kind)

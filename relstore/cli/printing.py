@@ -13,32 +13,42 @@ import polars as pl
 
 from relstore._util.memory import require_memory
 from relstore._util.messages import printable
-from relstore.exports.file_formats import spreadsheet_safe
+from relstore.exports.tables import spreadsheet_safe
+
+_BYTES_PER_CELL = 150.0  # of memory, as a Python string and again in its line
+_PLAIN_FROM, _PLAIN_BELOW = 1e-4, 1e12  # numbers outside these would show as 0.0000, or fill the line
 
 
 def print_rows(frame: pl.DataFrame, style: str) -> None:
-    require_memory(
-        150.0 * frame.height * frame.width, f"Printing {frame.height:,} rows", "Add a LIMIT, or use export."
-    )
+    """`style` is table, csv or json."""
+    needed = _BYTES_PER_CELL * frame.height * frame.width
+    require_memory(needed, f"Printing {frame.height:,} rows", "Add a LIMIT, or use export.")
     if style == "json":
-        floats = pl.selectors.float()  # JSON has no NaN or infinity
-        rows = frame.with_columns(pl.when(floats.is_finite()).then(floats)).iter_rows(named=True)
-        click.echo("[" + ",\n ".join(json.dumps(row, default=_plain) for row in rows) + "]")
+        click.echo(_as_json(frame))
     elif style == "csv":
-        awkward = [c for c in frame if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Duration)]
-        texts = [
-            pl.Series(
-                c.name, [None if v is None else json.dumps(v, default=_plain) for v in c.to_list()], pl.String
-            )
-            for c in awkward
-        ]
-        text = spreadsheet_safe(frame.with_columns(texts)).write_csv()
-        # color=True stops click from stripping escape codes out of piped ids.
-        click.echo(
-            "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, nl=False, color=True
-        )
+        text = _as_csv(frame)
+        if sys.stdout.isatty():
+            text = "\n".join(map(printable, text.split("\n")))
+        click.echo(text, nl=False, color=True)  # or click would strip escape codes out of piped ids
     elif frame.width:
         click.echo("\n".join(table_lines(frame)))
+
+
+def _as_json(frame: pl.DataFrame) -> str:
+    floats = pl.selectors.float()  # JSON has no NaN or infinity
+    rows = frame.with_columns(pl.when(floats.is_finite()).then(floats)).iter_rows(named=True)
+    return "[" + ",\n ".join(json.dumps(row, default=_plain) for row in rows) + "]"
+
+
+def _as_csv(frame: pl.DataFrame) -> str:
+    """Lists, and whatever else CSV has no form for, are JSON within their cells."""
+    for column in frame.get_columns():
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            cells = [
+                None if value is None else json.dumps(value, default=_plain) for value in column.to_list()
+            ]
+            frame = frame.with_columns(pl.Series(column.name, cells, pl.String))
+    return spreadsheet_safe(frame).write_csv()
 
 
 def _plain(value: Any) -> Any:
@@ -63,15 +73,15 @@ def _cell(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e12 else f"{value:.1e}"
+        return f"{value:.4f}" if value == 0 or _PLAIN_FROM <= abs(value) < _PLAIN_BELOW else f"{value:.1e}"
     if isinstance(value, list):
         return f"[{', '.join(map(_cell, value))}]"
     return str(value).lower() if isinstance(value, bool) else printable(str(value))
 
 
 def _width(text: str) -> int:
+    """In a terminal's cells, where an accent takes none and a Chinese character two."""
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    letters = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import math
 import shutil
 import sys
 import time
@@ -15,7 +16,10 @@ import click
 from relstore._util.messages import printable
 
 _QUIET = "relstore.quiet"
-_ESTIMATE_AFTER = 1.0  # seconds
+_REDRAW_AFTER = 0.1  # seconds
+# An estimate of the time left means nothing before this many seconds, and this share of the work.
+_ESTIMATE_AFTER, _ESTIMATE_FROM = 1.0, 0.02
+_IN_MINUTES_FROM = 100  # seconds
 _showing = False
 
 
@@ -80,15 +84,14 @@ class ProgressLine:
         if step != self._step or (done or 0) < self._done / 2:
             self._step, self._done, self._began, self._drawn = step, 0.0, now, 0.0
         self._done = max(self._done, done or 0)
-        if not self._visible or now - self._drawn < 0.1:
+        if not self._visible or now - self._drawn < _REDRAW_AFTER:
             return
         line, elapsed = f"{step}…", now - self._began
         if done is not None:
             line += f" {self._done:.0%}"
-            if elapsed > _ESTIMATE_AFTER and self._done > 0.02:
+            if elapsed > _ESTIMATE_AFTER and self._done > _ESTIMATE_FROM:
                 left = elapsed * (1 - self._done) / self._done
-                line += (
-                    f", about {left / 60:.0f} min left" if left > 100 else f", about {left + 0.5:.0f} s left"
-                )
+                rounded = f"{left / 60:.0f} min" if left > _IN_MINUTES_FROM else f"{math.ceil(left)} s"
+                line += f", about {rounded} left"
         click.echo(f"\r\x1b[K{printable(line)[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False)
         self._drawn, _showing = now, True

@@ -9,17 +9,20 @@ import duckdb
 import polars as pl
 
 from relstore._util.memory import size_text
-from relstore._util.messages import counted
 from relstore._util.replacing import replacing
 from relstore.errors import OptionError, TooLargeError
-from relstore.exports.file_formats import SEPARATORS, spreadsheet_safe, write_graphml, write_rows
+from relstore.exports.graphml import write_neighbors
+from relstore.exports.tables import SEPARATORS, write_frame, write_rows
 from relstore.storage import catalog, queries, schema
-from relstore.storage.connection import Connection, fetch, interruptibly, quote, scalar
+from relstore.storage.connection import Connection, interruptibly, quote, scalar
 
-_BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}
+_BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}  # on disk, as rows: text repeats the ids in each
+# Bytes a pair for a matrix: in memory as float64, float32 and text, and on disk as text.
+_SQUARE_MEMORY, _SQUARE_DISK = 20, 10
 
 
 def export(store: Path, view: str, file: Path, run: str | None, mode: str | None, square: bool) -> str:
+    """See `Store.export`."""
     suffix = file.suffix.lower()
     if suffix not in (".parquet", ".graphml", *SEPARATORS):
         raise OptionError(
@@ -38,11 +41,10 @@ def export(store: Path, view: str, file: Path, run: str | None, mode: str | None
             wrote = _square(store, draft, run, mode)
         else:
             with schema.reading(store) as connection:
-                wrote = (
-                    _graph(connection, draft, run, mode)
-                    if suffix == ".graphml"
-                    else _rows(connection, view, draft, run, mode)
-                )
+                if suffix == ".graphml":
+                    wrote = write_neighbors(connection, *_run_and_mode(connection, run, mode), draft)
+                else:
+                    wrote = _rows(connection, view, draft, run, mode)
     return f"Wrote {wrote} to {str(file)!r}."
 
 
@@ -50,18 +52,10 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
     results = schema.result_views(connection)
     is_result = view.lower() in results
     name = view.lower() if is_result else catalog.table_named(connection, view, also=results)
-    columns = connection.sql(f"from {quote(name)}").columns if is_result else []
-    filters: dict[str, str] = {}
-    if "run" in columns and (run is not None or name != "runs"):
-        filters["run"] = catalog.run_named(connection, run)
-    if "mode" in columns and (mode is not None or name == "similarities"):
-        filters["mode"] = queries.mode_named(connection, filters["run"], mode)
+    filters = _filters(connection, name, run, mode) if is_result else {}
     for option, value in (("run", run), ("mode", mode)):
-        if value is not None and option not in filters:
+        if value is not None and not (is_result and option in connection.table(name).columns):
             raise OptionError(f"{name!r} has no {option} to choose. Leave out --{option}.")
-    if name == "trajectories" and run not in catalog.run_names(connection):  # then all its periods are meant
-        filters["series"] = catalog.series_named(connection, run)
-        del filters["run"]
 
     def chosen(view: str) -> duckdb.DuckDBPyRelation:
         # A relation streams its rows, where a query with parameters would gather them all first.
@@ -74,6 +68,24 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
         _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
     interruptibly(connection, lambda: write_rows(chosen(name), draft))
     return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
+
+
+def _filters(connection: Connection, view: str, run: str | None, mode: str | None) -> dict[str, str]:
+    """The value that each column of a result view must have."""
+    if view == "runs" and run is None:
+        return {}
+    filters = {"run": catalog.run_named(connection, run)}
+    if "mode" in connection.table(view).columns and (mode is not None or view == "similarities"):
+        filters["mode"] = queries.mode_named(connection, filters["run"], mode)
+    if view == "trajectories" and run not in catalog.run_names(connection):  # then all its periods are meant
+        filters["series"] = catalog.series_named(connection, run)
+        del filters["run"]
+    return filters
+
+
+def _run_and_mode(connection: Connection, run: str | None, mode: str | None) -> tuple[str, str]:
+    run = catalog.run_named(connection, run)
+    return run, queries.mode_named(connection, run, mode)
 
 
 def _require_disk(draft: Path, size: int, bytes_per_pair: int) -> None:
@@ -90,11 +102,10 @@ def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
     from relstore.storage.loading import load
 
     with schema.reading(store) as connection:
-        run = catalog.run_named(connection, run)
-        mode = queries.mode_named(connection, run, mode)
+        run, mode = _run_and_mode(connection, run, mode)
         size = scalar(connection, "select count(*) from entities where run = ? and mode = ?", [run, mode])
-        require_room(size, 20, "square matrix")
-        _require_disk(draft, size, 10)
+        require_room(size, _SQUARE_MEMORY, "square matrix")
+        _require_disk(draft, size, _SQUARE_DISK)
         result = load(connection, store, run)
     ids = result.ids_of(mode).text
     # The matrix is symmetric, so its rows can serve as columns without a copy. No id is empty, so
@@ -103,34 +114,5 @@ def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
         id: pl.Series(row.astype("float32"), nan_to_null=True)
         for id, row in zip(ids, result.matrix(mode), strict=True)
     }
-    matrix = pl.DataFrame({"": ids, **columns})
-    if draft.suffix == ".parquet":
-        matrix.write_parquet(draft)
-    else:
-        spreadsheet_safe(matrix).write_csv(draft, separator=SEPARATORS[draft.suffix])
+    write_frame(pl.DataFrame({"": ids, **columns}), draft)
     return f"a {size:,} × {size:,} matrix"
-
-
-def _graph(connection: Connection, draft: Path, run: str | None, mode: str | None) -> str:
-    run = catalog.run_named(connection, run)
-    mode = queries.mode_named(connection, run, mode)
-    chosen = [run, mode]
-    nodes = fetch(
-        connection,
-        'select id, cluster, ties, "position", x, y from entities join clusters using (run, mode, id) '
-        "where run = ? and mode = ? order by id",
-        chosen,
-    )
-    names = queries.names_of(connection, run, mode, nodes["id"].to_list(), shared=True)
-    nodes = nodes.with_columns(label=pl.col("id").replace(names))
-    edges = fetch(
-        connection,
-        "select id as source, neighbor as target, similarity as weight, rank from neighbors where run = ? and mode = ?",
-        chosen,
-    )
-    # Methods for graphs take an edge as a sign of likeness, and refuse weights below 0.
-    alike = edges.filter(pl.col("weight") > 0)
-    write_graphml(nodes, alike, draft)
-    wrote = f"{counted(nodes.height, 'node')} and {counted(alike.height, 'edge')}"
-    left_out = counted(edges.height - alike.height, "neighbour")
-    return wrote if alike.height == edges.height else f"{wrote} (without {left_out} of similarity 0 or less)"

@@ -13,7 +13,17 @@ from relstore.simulate.models import Simulation
 
 
 def write(simulation: Simulation, file: str | os.PathLike[str], *, replace: bool = False) -> dict[str, Path]:
-    """Write the ties to `file`, and the truth and any links beside it. Returns the paths by those names."""
+    """Write the ties to `file`, and the truth and any links beside it. Returns the paths by those names.
+
+    Args:
+        simulation: From `parties`, `ring` or `documents`.
+        file: Ends in .parquet or .csv.
+        replace: Overwrite files that exist.
+
+    >>> from relstore.simulate import parties
+    >>> [path.name for path in write(parties(), "poll.csv").values()]
+    ['poll.csv', 'poll_parties.csv']
+    """
     file = Path(file)
     if file.suffix.lower() not in (".parquet", ".csv"):
         raise OptionError(f"The format comes from the file's name. End {file.name!r} in .parquet or .csv.")

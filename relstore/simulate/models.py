@@ -13,7 +13,8 @@ from relstore._util.memory import require_memory
 from relstore.errors import OptionError
 from relstore.options.declaration import Whole
 
-_BYTES_PER_CELL = 100
+_BYTES_PER_CELL = 100  # of memory: its random draws, and its row of ids
+_RING_DECAY = 10  # Kovács's: half-way round the ring, a link is e⁵ times less likely
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,18 @@ def parties(
     loyalty: float = 1.0,
     seed: int = 0,
 ) -> Simulation:
-    """Kovács's two parties of `members` each, opposed on every issue. Yea is 1, nay -1 and no vote 0.
+    """Kovács's two parties, opposed on every issue. Yea is 1, nay -1 and no vote 0.
 
-    A member follows the party with a chance of their own, drawn between `loyalty` and 1. Each vote is then
-    reversed with chance `noise`, and missed with chance `missing`.
+    Args:
+        members: Of each party.
+        issues: That are put to the vote.
+        noise: The chance that a vote is reversed.
+        missing: The chance that a vote is missed.
+        loyalty: Each member follows the party with a chance of their own, drawn between this and 1.
+        seed: The same seed gives the same data.
+
+    >>> parties(members=1, issues=5).labels.rows()
+    [('Red 1', 'Red'), ('Blue 1', 'Blue')]
     """
     members, issues = Whole(1).checked("members", members), Whole(2).checked("issues", issues)
     _check_shares(noise=noise, missing=missing, loyalty=loyalty)
@@ -66,13 +75,22 @@ def ring(*, nodes: int = 100, chance: float = 0.2, seed: int = 0) -> Simulation:
     """Kovács's homophily ring: nodes d places apart link with probability chance · exp(−10 d / nodes).
 
     Either end may start the link. With one draw per pair, the degrees would be half of the paper's.
+
+    Args:
+        nodes: On the ring. Their label is the quarter that they lie in.
+        chance: Of starting a link, before it falls with distance.
+        seed: The same seed gives the same data.
+
+    >>> ring(nodes=8).labels["quarter"].to_list()
+    [1, 1, 2, 2, 3, 3, 4, 4]
     """
     nodes = Whole(4).checked("nodes", nodes)
     _check_shares(chance=chance)
     random = _generator(seed, cells=nodes**2)
     places = np.arange(nodes)
     apart = np.abs(places[:, None] - places)
-    started = random.random((nodes, nodes)) < chance * np.exp(-10 * np.minimum(apart, nodes - apart) / nodes)
+    shortest_way = np.minimum(apart, nodes - apart)
+    started = random.random((nodes, nodes)) < chance * np.exp(-_RING_DECAY * shortest_way / nodes)
     ids = _numbered("Node", nodes)
     truth = pl.DataFrame({"id": ids, "quarter": 4 * places // nodes + 1, "place": places + 1})
     return Simulation(_cells(np.triu(started | started.T, 1), source=ids, target=ids), truth, "places")
@@ -87,10 +105,18 @@ def documents(
     link_noise: float = 0.1,
     seed: int = 0,
 ) -> Simulation:
-    """Witsenburg's linked documents. Each class has `members` documents and `words` words of its own.
+    """Witsenburg's linked documents: but for noise, each has its class's words and links to its classmates.
 
-    At first a document has all the words of its class, and links to all its classmates. Then up to
-    `content_noise` (p_A) of its word bits and up to `link_noise` (p_G) of its link bits are flipped.
+    Args:
+        classes: Of documents.
+        members: Documents in each class.
+        words: That belong to each class.
+        content_noise: The largest share of a document's word bits that is flipped, the chapter's p_A.
+        link_noise: The same for its link bits, p_G.
+        seed: The same seed gives the same data.
+
+    >>> documents(classes=2, members=2, link_noise=0).links.rows()
+    [('Document 1', 'Document 2'), ('Document 3', 'Document 4')]
     """
     classes, members = Whole(2).checked("classes", classes), Whole(1).checked("members", members)
     words = Whole(1).checked("words", words)

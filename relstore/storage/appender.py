@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from relstore.storage.connection import Connection, insert, little_memory
+from relstore.storage.connection import Connection, insert, little_memory, plain
 
 # A statement takes as long as copying a frame of about this many bytes, so smaller frames wait for each other.
 _WORTH_A_STATEMENT = 1_000_000
@@ -33,12 +33,8 @@ class Appender:
             self._waiting[table].append(pl.DataFrame(columns))
 
     def add_row(self, table: str, /, **values: Any) -> None:
-        plain = {
-            name: [value.item() if hasattr(value, "dtype") else value]
-            for name, value in values.items()
-            if value is not None
-        }
-        self._waiting[table].append(pl.DataFrame(plain))
+        row = {name: [plain(value)] for name, value in values.items() if value is not None}
+        self._waiting[table].append(pl.DataFrame(row))
 
     def flush(self) -> None:
         for table, frames in self._waiting.items():

@@ -29,7 +29,8 @@ Connection = duckdb.DuckDBPyConnection
 Rows = duckdb.DuckDBPyRelation
 Outcome = TypeVar("Outcome")
 
-LOCK_WAIT = 3.0  # seconds
+LOCK_WAIT = 3.0  # seconds: longer than another command holds a store of ordinary size
+_RETRY_AFTER = 0.1  # seconds
 _ROW_GROUP = 122_880  # the rows that DuckDB writes at a time
 _WORKING_MEMORY = 128e6  # bytes that it needs besides
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
@@ -86,14 +87,17 @@ def little_memory(connection: Connection, frame: pl.DataFrame) -> Iterator[None]
 def insert_row(connection: Connection, table: str, /, **values: Any) -> None:
     """Columns that are left out are NULL."""
     columns, places = ", ".join(map(quote, values)), ", ".join("?" * len(values))
-    plain = [
-        value.item() if hasattr(value, "dtype") else value for value in values.values()
-    ]  # NumPy's numbers
-    connection.execute(f"insert into {table} ({columns}) values ({places})", plain)
+    connection.execute(f"insert into {table} ({columns}) values ({places})", [*map(plain, values.values())])
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers and booleans as Python's, which are all that DuckDB takes."""
+    return value.item() if hasattr(value, "dtype") else value
 
 
 @contextmanager
 def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterator[Connection]:
+    """Commits if the block ends without an error. `wait` is the most seconds to wait for the lock."""
     if not path.is_file():
         raise StoreError(
             f"There is no store at {str(path)!r}. Ingest a file first, or name another with --db."
@@ -168,7 +172,7 @@ def _connect(path: Path, write: bool, wait: float) -> Connection:
                 f"The work is done. Waiting for {holder} to close the store."
             )
             told = True
-        time.sleep(0.1)
+        time.sleep(_RETRY_AFTER)
 
 
 def _shared(path: Path, write: bool) -> Connection:

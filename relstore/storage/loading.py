@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,83 +36,106 @@ from relstore.storage.saving import LINKS
 from relstore.storage.staleness import fingerprints
 from relstore.storage.trust_tables import load_trust
 
+Row = dict[str, Any]
+Blobs = dict[str, dict[str, bytes]]  # by kind, then by mode or name
+
+
+@dataclass(frozen=True)
+class _Mode:
+    ids: Ids
+    positions: Array | None
+    map: Array
+    neighbors: Neighbors
+    clustering: Clustering
+    vectors: Array | None
+
 
 def load(connection: Connection, path: Path, name: str) -> Result:
     facts = fetch(connection, "from _relstore_runs where run = ?", [name]).row(0, named=True)
-    run_id, structure, options = (
-        facts["run_id"],
-        json.loads(facts["structure"]),
-        Options(**json.loads(facts["parameters"])),
+    structure, blobs = json.loads(facts["structure"]), _blobs(connection, facts["run_id"])
+    stored = fetch(connection, f"from _relstore_modes where run_id = {facts['run_id']} order by mode_id")
+    modes = {row["mode"]: _mode(connection, row, facts, blobs) for row in stored.rows(named=True)}
+    ids = {mode: loaded.ids for mode, loaded in modes.items()}
+    run = _run(connection, facts, structure, modes, blobs)
+    load_trust(connection, facts["run_id"], run, ids)
+    inputs = Inputs(
+        run.ties,
+        ids,
+        run.links,
+        {table: Layout(**layout) for table, layout in structure["layouts"].items()},
+        tuple(facts["tables"]),
+        tuple(structure["notes"]),
+        tuple(structure.get("column_flags", ())),
     )
-    blobs = _blobs(connection, run_id)
-    vectors, bases, smoothing, bare = (
-        {key: np.load(io.BytesIO(data), allow_pickle=False) for key, data in blobs[kind].items()}
-        for kind in ("vectors", "basis", "smoothing", "outline")
-    )
-    ties, outline = _ties(connection, run_id, structure, options, bare)
-    ids, positions, clusterings, neighbors, maps, smoothed = {}, {}, {}, {}, {}, None
-    for stored in fetch(connection, f"from _relstore_modes where run_id = {run_id} order by mode_id").rows(
-        named=True
-    ):
-        mode, rows = stored["mode"], f"where mode_id = {stored['mode_id']}"
-        entities = _ordered(connection, f'select entity, id, "position", x, y from _relstore_entities {rows}')
-        typed = blobs["ids"].get(mode)
-        ids[mode] = Ids(pl.read_parquet(typed).to_series() if typed else entities["id"], entities["id"])
-        if entities["position"].count():
-            positions[mode] = entities["position"].fill_null(0).to_numpy()[: outline.sizes[mode]]
-        maps[mode] = entities.select("x", "y").to_numpy(order="c")
-        neighbors[mode] = Neighbors(_found(connection, rows), stored["recall"])
-        clusterings[mode] = _clustering(connection, rows, stored)
-        if facts["rank"] is not None:
-            table = "_relstore_entities" if stored["form"] == "vectors" else "_relstore_profiles"
-            shown = _array(connection, table, "vector", rows, np.float32)
-            if mode in vectors:
-                smoothed = Smoothed(shown, facts["hops"], smoothing["center"], smoothing["projection"])
-            else:
-                vectors[mode] = shown[: outline.sizes[mode]]
-    links = None
-    if linked := structure["links"]:
-        size = len(ids[linked["mode"]])
-        links = Links(linked["mode"], _matrix(connection, run_id, LINKS, (size, size)), linked["directed"])
-    fit = Fit(vectors, positions, bases, facts["rounds"], facts["converged"], facts["exact"], facts["error"])
-    run = Run(
-        options,
-        ties,
-        outline,
-        tuple(ids),
-        fit,
-        links,
-        smoothed,
-        clusterings,
-        neighbors,
-        maps,
-    )
-    if ties is None:
-        run.known_block_means[outline.relations[0].name] = _block_means(connection, run_id, run)
-    load_trust(connection, run_id, run, ids)
-    layouts = {table: Layout(**layout) for table, layout in structure["layouts"].items()}
     recorded = facts["fingerprints"]
+    origin = path, json.loads(recorded) if recorded else fingerprints(connection, facts["tables"])
     return Result(
-        Inputs(
-            ties,
-            ids,
-            links,
-            layouts,
-            tuple(facts["tables"]),
-            tuple(structure["notes"]),
-            tuple(structure.get("column_flags", ())),
-        ),
+        inputs,
         run,
         name,
         facts["stale"],
-        (path, json.loads(recorded) if recorded else fingerprints(connection, facts["tables"])),
+        origin,
         facts["series"],
         facts["period"],
         find_by_name=partial(find_in_store, path),
     )
 
 
-def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Clustering:
+def _mode(connection: Connection, stored: Row, facts: Row, blobs: Blobs) -> _Mode:
+    rows = f"where mode_id = {stored['mode_id']}"
+    entities = _ordered(connection, f'select entity, id, "position", x, y from _relstore_entities {rows}')
+    typed_ids = blobs["ids"].get(stored["mode"])
+    vector_table = "_relstore_entities" if stored["form"] == "vectors" else "_relstore_profiles"
+    return _Mode(
+        ids=Ids(pl.read_parquet(typed_ids).to_series() if typed_ids else entities["id"], entities["id"]),
+        positions=entities["position"].fill_null(0).to_numpy() if entities["position"].count() else None,
+        map=entities.select("x", "y").to_numpy(order="c"),
+        neighbors=Neighbors(_found(connection, rows), stored["recall"]),
+        clustering=_clustering(connection, rows, stored),
+        vectors=None
+        if facts["rank"] is None
+        else _array(connection, vector_table, "vector", rows, np.float32),
+    )
+
+
+def _run(connection: Connection, facts: Row, structure: Row, modes: dict[str, _Mode], blobs: Blobs) -> Run:
+    run_id, options = facts["run_id"], Options(**json.loads(facts["parameters"]))
+    ties, outline = _ties(connection, run_id, structure, options, _arrays(blobs["outline"]))
+    vectors, positions, smoothed = _arrays(blobs["vectors"]), {}, None
+    for mode, loaded in modes.items():
+        measured = slice(outline.sizes[mode])  # after these come objects that have only links
+        if loaded.positions is not None:
+            positions[mode] = loaded.positions[measured]
+        if loaded.vectors is not None and mode in vectors:
+            # The measure's own vectors are in a blob, so those that SQL shows are the smoothed ones.
+            smoothing = _arrays(blobs["smoothing"])
+            smoothed = Smoothed(loaded.vectors, facts["hops"], smoothing["center"], smoothing["projection"])
+        elif loaded.vectors is not None:
+            vectors[mode] = loaded.vectors[measured]
+    links = None
+    if linked := structure["links"]:
+        size = len(modes[linked["mode"]].ids)
+        links = Links(linked["mode"], _matrix(connection, run_id, LINKS, (size, size)), linked["directed"])
+    bases = _arrays(blobs["basis"])
+    fit = Fit(vectors, positions, bases, facts["rounds"], facts["converged"], facts["exact"], facts["error"])
+    run = Run(
+        options,
+        ties,
+        outline,
+        tuple(modes),
+        fit,
+        links,
+        smoothed,
+        clusterings={mode: loaded.clustering for mode, loaded in modes.items()},
+        known_neighbors={mode: loaded.neighbors for mode, loaded in modes.items()},
+        known_maps={mode: loaded.map for mode, loaded in modes.items()},
+    )
+    if ties is None:
+        run.known_block_means[outline.relations[0].name] = _block_means(connection, run_id, run)
+    return run
+
+
+def _clustering(connection: Connection, rows: str, stored: Row) -> Clustering:
     members = _ordered(connection, f"from _relstore_clusters {rows}")
     numbers = members["cluster"].drop_nulls().unique().sort().to_numpy()
     labels = members["cluster"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy() - 1
@@ -133,7 +157,7 @@ def _clustering(connection: Connection, rows: str, stored: dict[str, Any]) -> Cl
 
 
 def _ties(
-    connection: Connection, run_id: int, structure: dict[str, Any], options: Options, bare: dict[str, Array]
+    connection: Connection, run_id: int, structure: Row, options: Options, bare: dict[str, Array]
 ) -> tuple[Network | None, Outline]:
     """The values as given, and their outline as weighted. A run from Dask has only the arrays of a `bare` one."""
     if bare:
@@ -159,8 +183,8 @@ def _ordered(connection: Connection, sql: str) -> pl.DataFrame:
     return frame if frame["entity"].is_sorted() else frame.sort("entity")
 
 
-def _blobs(connection: Connection, run_id: int) -> dict[str, dict[str, bytes]]:
-    found: dict[str, dict[str, bytes]] = defaultdict(dict)
+def _blobs(connection: Connection, run_id: int) -> Blobs:
+    found: Blobs = defaultdict(dict)
     rows = connection.execute(
         f"select name, piece, data from _relstore_blobs where run_id = {run_id}"
     ).fetchall()
@@ -171,6 +195,10 @@ def _blobs(connection: Connection, run_id: int) -> dict[str, dict[str, bytes]]:
         kind, _, key = name.partition("/")
         found[kind][key] = b"".join(parts)
     return found
+
+
+def _arrays(blobs: dict[str, bytes]) -> dict[str, Array]:
+    return {key: np.load(io.BytesIO(data), allow_pickle=False) for key, data in blobs.items()}
 
 
 def _matrix(connection: Connection, run_id: int, relation: int, shape: tuple[int, int]) -> sparse.csr_array:
@@ -205,13 +233,14 @@ def _tree(connection: Connection, rows: str, labels: Array) -> Array | None:
     merges = fetch(connection, f"from _relstore_merges {rows} order by step")
     if not merges.height:
         return None
-    leaves = np.cumsum(labels >= 0) - 1
-    sides = [
-        np.where(
-            merges[f"{side}_id"].is_null(),
-            merges[f"{side}_step"].fill_null(0) + leaves[-1],
-            leaves[merges[f"{side}_id"].fill_null(0)],
+    # A tree's nodes are first the entities that have a cluster, and then the steps.
+    leaf_of_entity = np.cumsum(labels >= 0) - 1
+    sides = []
+    for side in "ab":
+        entity, step = merges[f"{side}_id"], merges[f"{side}_step"]
+        as_leaf, as_step = (
+            leaf_of_entity[entity.fill_null(0)],
+            leaf_of_entity[-1] + step.fill_null(0).to_numpy(),
         )
-        for side in "ab"
-    ]
+        sides.append(np.where(entity.is_null(), as_step, as_leaf))
     return np.column_stack([*sides, merges["height"], merges["size"]])

@@ -58,34 +58,38 @@ def _answer(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.D
 
 
 def contents(connection: Connection) -> pl.DataFrame:
+    """A row for each table and run."""
     own = catalog.own_tables(connection)
     rows: list[tuple[str, str, int | None, str]] = []
     for key, name in catalog.user_tables(connection).items():
         if entry := own.get(key):
-            details = ", ".join(entry.modes) + (", directed" if entry.directed else "")
+            size = scalar(connection, f"select count(*) from {quote(name)}")
             rows.append(
-                (name, entry.kind, scalar(connection, f"select count(*) from {quote(name)}"), details)
+                (name, entry.kind, size, ", ".join(entry.modes) + (", directed" if entry.directed else ""))
             )
         else:
             rows.append((name, "other", None, "not made by relstore"))
     if catalog.run_names(connection):
-        for run in fetch(connection, "from runs order by created_at").rows(named=True):
-            modes = connection.execute(
-                "select mode, count(*), count(distinct cluster) "
-                "from _relstore_modes join _relstore_clusters using (mode_id) "
-                "where run = ? group by mode, mode_id order by mode_id",
-                [run["run"]],
-            ).fetchall()
-            facts = [run["measure"], run["rounds"] and counted(run["rounds"], "round"), run["hybrid"]]
-            facts += [
-                f"{counted(size, mode)} in {counted(count or 0, 'cluster')}" for mode, size, count in modes
-            ]
-            facts += [not run["converged"] and "not converged", run["stale"] and "stale"]
-            rows.append(
-                (run["run"], "run", None, f"on {', '.join(run['tables'])}: {', '.join(filter(None, facts))}")
-            )
+        for run in fetch(connection, "from _relstore_runs order by run_id").rows(named=True):
+            rows.append((run["run"], "run", None, _run_in_words(connection, run)))
     schema = {"name": pl.String, "kind": pl.String, "rows": pl.Int64, "details": pl.String}
     return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def _run_in_words(connection: Connection, run: dict[str, Any]) -> str:
+    modes = connection.execute(
+        "select mode, count(*), count(distinct cluster) from _relstore_modes join _relstore_clusters using (mode_id) "
+        f"where run_id = {run['run_id']} group by mode, mode_id order by mode_id"
+    ).fetchall()
+    facts: list[Any] = [
+        run["measure"],
+        run["rounds"] and counted(run["rounds"], "round"),
+        run["hybrid"],
+        *(f"{counted(size, mode)} in {counted(clusters, 'cluster')}" for mode, size, clusters in modes),
+        not run["converged"] and "not converged",
+        run["stale"] and "stale",
+    ]
+    return f"on {', '.join(run['tables'])}: {', '.join(filter(None, facts))}"
 
 
 def stale_note(connection: Connection, run: str | None) -> str | None:

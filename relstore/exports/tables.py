@@ -1,4 +1,4 @@
-"""Write frames so that users' text stays text."""
+"""Write rows as Parquet, CSV or TSV, so that users' text stays text."""
 
 from __future__ import annotations
 
@@ -12,9 +12,6 @@ from relstore.ingest.formats.formulas import FORMULA, NUMBER, is_risky
 from relstore.storage.connection import Rows, quote
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_ROWS_PER_WRITE = 500_000  # bounds the memory that their text takes
-_NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]"
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
 def _as_text(text: pl.Expr) -> pl.Expr:
@@ -42,6 +39,14 @@ def write_rows(rows: Rows, path: Path) -> None:
         if path.name not in str(error):
             raise
         raise OSError(str(error).rpartition(": ")[2]) from error  # it is the file that failed, not the store
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> None:
+    """The same for a frame, which may have more columns than SQL handles well."""
+    if path.suffix == ".parquet":
+        frame.write_parquet(path)
+    else:
+        spreadsheet_safe(frame).write_csv(path, separator=SEPARATORS[path.suffix])
 
 
 def _copy(rows: Rows, path: Path) -> None:
@@ -73,39 +78,3 @@ def _sums_as_decimals(rows: Rows) -> Rows:
         if not len(rows.filter(f"{quote(name)} not between -1e37 and 1e37"))
     ]
     return as_text(rows, fitting, "{}::decimal(38)")
-
-
-def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, path: Path) -> None:
-    """`nodes` has id and any attributes; `edges` has source, target and any attributes."""
-    elements = (("node", nodes, ["id"]), ("edge", edges, ["source", "target"]))
-    with path.open("wb") as file:
-        file.write(
-            b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-        )
-        for tag, frame, keys in elements:
-            for name, dtype in frame.drop(keys).schema.items():
-                kind = "int" if dtype.is_integer() else "double" if dtype.is_float() else "string"
-                file.write(f'<key id="{name}" for="{tag}" attr.name="{name}" attr.type="{kind}"/>\n'.encode())
-        file.write(b'<graph edgedefault="directed">\n')
-        for tag, frame, keys in elements:
-            opening = [pl.format(f' {key}="{{}}"', _xml(key)) for key in keys]
-            data = [
-                pl.format(f'<data key="{name}">{{}}</data>', _xml(name)) for name in frame.drop(keys).columns
-            ]
-            line = pl.concat_str(
-                pl.lit(f"<{tag}"), *opening, pl.lit(">"), *data, pl.lit(f"</{tag}>"), ignore_nulls=True
-            )
-            for part in frame.iter_slices(_ROWS_PER_WRITE):
-                part.select(line).write_csv(file, include_header=False, quote_style="never")
-        file.write(b"</graph>\n</graphml>\n")
-
-
-def _xml(column: str) -> pl.Expr:
-    # XML has no way to write most control characters, so they become their Unicode pictures.
-    pictures = {chr(code): chr(0x2400 + code) for code in range(32)}
-    return (
-        pl.col(column)
-        .cast(pl.String)
-        .str.replace_many(pictures | _ESCAPES)
-        .str.replace_all(_NOT_IN_XML, "\ufffd")
-    )
