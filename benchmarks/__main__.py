@@ -18,6 +18,7 @@ USUAL = (
     "middling",
     "shapes",
     "report",
+    "saving",
     "lookups",
     "hybrids",
     "linkage",

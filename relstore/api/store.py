@@ -39,8 +39,8 @@ class Store:
 
     >>> store = Store("clubs.duckdb")
     >>> members = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
-    >>> store.ingest(members, name="members")
-    ["Stored 8 rows as 'members'."]
+    >>> store.ingest(members, name="members")[-1]
+    "Stored 8 rows as 'members'."
     >>> store.solve(clusters=2).name
     'default'
     >>> store.query("select neighbor from neighbors where id = ? and rank = 1", ["a"]).item()

@@ -77,7 +77,8 @@ def _filters(connection: Connection, view: str, run: str | None, mode: str | Non
     filters = {"run": catalog.run_named(connection, run)}
     if "mode" in connection.table(view).columns and (mode is not None or view == "similarities"):
         filters["mode"] = queries.mode_named(connection, filters["run"], mode)
-    if view == "trajectories" and run not in catalog.run_names(connection):  # then all its periods are meant
+    is_series = view == "trajectories" and catalog.series_runs(connection)
+    if is_series and run not in catalog.run_names(connection):  # then all its periods are meant
         filters["series"] = catalog.series_named(connection, run)
         del filters["run"]
     return filters
