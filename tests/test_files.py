@@ -1,10 +1,12 @@
 """Files in the forms in which people save them give the table that was meant, or a clear error."""
 
 import bz2
+import csv
 import datetime
 import gzip
 import io
 import lzma
+import random
 import subprocess
 import sys
 import unicodedata
@@ -120,6 +122,13 @@ def test_ids_stay_as_typed_however_late_they_come(filler):
 def test_quotes_inside_cells():
     text = 'object,setting\n5" disk,"a, ""b"""\n"two\nlines",c\n'
     assert table(saved(text)).frame.rows() == [('5" disk', 'a, "b"', 1.0), ("two\nlines", "c", 1.0)]
+
+
+def test_a_cell_that_could_be_rows_stays_a_cell_with_a_note():
+    read = table(saved('id,address\nAnn,"1 High St\nLeeds, UK"\n'), attributes=True)
+    assert read.frame.rows() == [("Ann", "1 High St\nLeeds, UK")]
+    assert "row 2: a quoted cell has several lines" in " ".join(read.notes)
+    assert table(saved('object,setting,value\na,"Intro,3\nb,Rain,1\nc,12",2\n')).frame.height == 3
 
 
 def test_the_named_file_is_read_and_text_stays_text():
@@ -249,3 +258,16 @@ def test_tidying_a_frame_loads_no_heavy_library():
         "print(sorted({'duckdb', 'scipy', 'fastexcel'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_whatever_a_csv_writer_writes_is_read_back(separator, quoting):
+    rng = random.Random(0)
+    pieces = ["a", "é", '"', ",", ";", "\t", "\n", " ", "|", "::", "'", "#"]
+    for _ in range(15):
+        ids = [f"x{''.join(rng.choices(pieces, k=rng.randrange(4)))}{n}" for n in range(12)]
+        rows = [(first, second, 1.5) for first, second in zip(ids[:6], ids[6:], strict=True)]
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, quoting=quoting).writerows([HEADER, *rows])
+        assert table(saved(text.getvalue()), split="none").frame.rows() == rows

@@ -28,7 +28,7 @@ _COMPRESSIONS: dict[bytes, tuple[str, Any]] = {
     b"\xfd7zXZ\0": ("xz", lzma.open),
 }
 # zipfile raises RuntimeError for a password, and for a method of compression that it lacks.
-DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def require_room(needed: float, label: str) -> None:

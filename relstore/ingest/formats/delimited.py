@@ -25,7 +25,8 @@ _SEPARATORS = (b"\t", b";", b",", b"|", b"::")  # of two that fit equally, the f
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _SPACES = b" "  # stands for any run of spaces and tabs
 _UNIT = b"\x1f"  # takes the place of a separator that is not one byte
-_QUOTED = re.compile(rb'("[^"\n]*")')
+_QUOTED = re.compile(rb'"[^"]*"')
+_QUOTED_IN_LINE = re.compile(rb'("[^"\n]*")')
 _NUMBERS_APART = re.compile(rb"\s*[+-]?\d[\d.eE+-]*(\s+[+-]?\d[\d.eE+-]*)+\s*")
 _COMMENTS_ON_TOP = re.compile(rb"(?:(?:[#%].*)?\n)*")
 
@@ -68,7 +69,7 @@ def read_delimited(data: bytes, label: str, given_separator: str | None, header:
         data, separator = _with_unit_separator(data, separator), _UNIT
     if b'"' in data and not _is_strict(data, separator):
         data = _with_strict_quotes(data, separator, label, notes)
-    widths = [line.count(separator) + 1 for line in re.sub(rb'"[^"]*"', b"", _head(data)).split(b"\n")]
+    widths = [line.count(separator) + 1 for line in _QUOTED.sub(b"", _head(data)).split(b"\n")]
     grid = _cells(data, separator, max(widths), label)
     if b"'" in data and not (plain := pl.DataFrame([unescaped(column) for column in grid])).equals(grid):
         grid = plain
@@ -95,7 +96,7 @@ def _head(data: bytes) -> bytes:
 
 def _likeliest_separator(data: bytes) -> bytes:
     """The one that the longest unbroken run of lines holds, and then the one whose count varies least."""
-    lines = [line for line in _QUOTED.sub(b"", _head(data)).splitlines() if line.strip()]
+    lines = [line for line in _QUOTED.sub(b"cell", _head(data)).splitlines() if line.strip()]
 
     def fit(counts: list[int]) -> tuple[int, int]:
         runs = [len(list(run)) for holds, run in groupby(counts, bool) if holds]
@@ -127,7 +128,9 @@ def _with_unit_separator(data: bytes, separator: bytes) -> bytes:
 
     # Where a longer separator does the work of quotes, a quote is mostly just text.
     pieces = (
-        _QUOTED.split(data.strip(b" \t")) if separator == _SPACES and b'"' in data else [data.lstrip(b" ")]
+        _QUOTED_IN_LINE.split(data.strip(b" \t"))
+        if separator == _SPACES and b'"' in data
+        else [data.lstrip(b" ")]
     )
     pieces[::2] = map(replaced, pieces[::2])
     return b"".join(pieces)
@@ -145,35 +148,44 @@ def _with_strict_quotes(data: bytes, separator: bytes, label: str, notes: list[s
     ends = re.escape(separator) + b"\n"
     form = rb'(?<![^%s])(?: *("(?:[^"%%s]++|"")*+") *(?![^%s])|[^"%s]*+"[^%s]*)' % (ends, ends, ends, ends)
     cell, cell_in_line = re.compile(form % b""), re.compile(form % b"\n")
-    usual = Counter(line.count(separator) for line in _head(data).splitlines()).most_common(1)[0][0]
-
-    def row_of(found: re.Match[bytes]) -> int:
-        return data.count(b"\n", 0, found.start()) + 1
+    rows = _QUOTED.sub(b"", _head(data)).splitlines()
+    usual = Counter(row.count(separator) for row in rows if row).most_common(1)[0][0] if any(rows) else 0
+    is_seldom_quoted = separator in (b"\t", _UNIT)
+    doubts: dict[str, int] = {}  # each with the place at which it first arose
 
     def requoted(found: re.Match[bytes]) -> bytes:
         return found[1] or b'"' + found[0].replace(b'"', b'""') + b'"'
 
-    def swallows_rows(found: re.Match[bytes]) -> bool:
+    def whole_rows_in(found: re.Match[bytes]) -> int:
+        """How many lines the cell touches, if each would be a whole row without its quotes."""
         start, end = data.rfind(b"\n", 0, found.start()) + 1, data.find(b"\n", found.end())
-        lines = data[start : end if end >= 0 else None].split(b"\n")
-        return usual > 0 and all(line.count(separator) == usual for line in lines if line)
+        lines = _QUOTED_IN_LINE.sub(b"", data[start : end if end >= 0 else None]).split(b"\n")
+        return len(lines) if usual and all(line.count(separator) == usual for line in lines if line) else 0
 
     def strict(found: re.Match[bytes]) -> bytes:
-        if b"\n" in found[0] and swallows_rows(found):
-            if not any("opens a quote" in note for note in notes):
-                notes.append(
-                    f"{label}: row {row_of(found)} opens a quote around whole rows. It was kept as text."
-                )
-            return cell_in_line.sub(requoted, found[0])
-        # Files with tabs are seldom quoted. Elsewhere, the separators that follow may belong to the cell.
-        if separator not in (b"\t", _UNIT) and found[0].lstrip().rfind(b'"') == 0:
+        if b"\n" in found[0] and (rows := whole_rows_in(found)):
+            # An address of two lines, or one beside a single other column, may look like rows by chance.
+            if is_seldom_quoted or (rows > 2 and usual > 1):
+                doubts.setdefault("a quote opens around whole rows, and was kept as text", found.start())
+                return cell_in_line.sub(requoted, found[0])
+            doubts.setdefault(
+                "a quoted cell has several lines. If they are rows, remove its quotes", found.start()
+            )
+        elif not is_seldom_quoted and found[0].lstrip().rfind(b'"') == 0:
             raise InputError(
-                f"{label}, row {row_of(found)}: a quoted cell does not end where it should. "
+                f"{_row_at(data, found.start(), label)}: a quoted cell does not end where it should. "
                 'Close the quote; inside a quoted cell, write " as "".'
             )
         return requoted(found)
 
-    return cell.sub(strict, data)
+    repaired = cell.sub(strict, data)
+    notes.extend(f"{_row_at(data, place, label)}: {doubt}." for doubt, place in doubts.items())
+    return repaired
+
+
+def _row_at(data: bytes, place: int, label: str) -> str:
+    line = data.count(b"\n", 0, place) + 1
+    return f"{label}, row {line}"
 
 
 def _cells(data: bytes, separator: bytes, width: int, label: str) -> pl.DataFrame:
@@ -190,7 +202,7 @@ def _cells(data: bytes, separator: bytes, width: int, label: str) -> pl.DataFram
     try:
         return read(width)
     except pl.exceptions.PolarsError:
-        longest = max(line.count(separator) for line in io.BytesIO(re.sub(rb'"[^"]*"', b"", data)))
+        longest = max(line.count(separator) for line in io.BytesIO(_QUOTED.sub(b"", data)))
         return read(longest + 1)
 
 

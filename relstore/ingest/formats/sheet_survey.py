@@ -10,7 +10,7 @@ from zipfile import ZipFile
 from relstore.ingest.formats.containers import DAMAGE
 
 WORKBOOK_PART = "xl/workbook.xml"
-UNREADABLE = (*DAMAGE, ElementTree.ParseError, expat.ExpatError, LookupError, ValueError)
+UNREADABLE = (*DAMAGE, ElementTree.ParseError, expat.ExpatError, LookupError)
 _DIGITS = "0123456789"
 
 

@@ -123,7 +123,7 @@ def is_adjacency(source: Source) -> bool:
         return set(id_text(frame.to_series(0))) == set(frame.columns[1:])
     if frame.width != frame.height or any(map(holds_words, frame.head(SAMPLE_ROWS)[:, :2])):
         return False
-    diagonal = {frame[place, place] for place in range(frame.height)}
+    diagonal = {str(frame[place, place]) for place in range(frame.height)}
     return len(diagonal) == 1 and frame.to_series(0).is_duplicated().any()
 
 
