@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from relstore._util.threads import in_threads
+
 Array = NDArray[Any]
 
 # Cells in one working block: large enough for BLAS, small enough to stay near the cache.
@@ -120,10 +122,11 @@ def row_hashes(rows: Array | sparse.csr_array) -> Array:
     def steps(values: Array) -> Array:
         return np.rint(values * _HASH_STEPS).astype(np.int64).view(np.uint64)
 
-    parts = (rows[part] for part in chunks(rows.shape[0], 8192))
-    return np.concatenate(
-        [(steps(p) if isinstance(p, np.ndarray) else with_values(p, steps(p.data))) @ mixer for p in parts]
-    )
+    def hashes(part: slice) -> Array:
+        some = rows[part]
+        return (steps(some) if isinstance(some, np.ndarray) else with_values(some, steps(some.data))) @ mixer
+
+    return np.concatenate(list(in_threads(hashes, chunks(rows.shape[0], 8192))))
 
 
 def oriented(axis: Array) -> Array:

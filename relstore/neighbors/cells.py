@@ -97,6 +97,10 @@ class Cells:
         parts = chunks(len(choices.lists), _SCORES_AT_ONCE // choices.cells.shape[1])
         return np.concatenate(list(in_threads(gaps, parts)))
 
+    def ceilings(self, lists: Array) -> Array:
+        """The most that any member could give each of `lists`."""
+        return self.query_lengths[lists] * self._longest.max()
+
     def meetings(self, choices: Choices, visited: Array) -> Iterator[Meeting]:
         """Each cell with the queries that chose it, where the mask `visited` agrees."""
         lists = np.repeat(choices.lists.astype(np.int32), visited.sum(axis=1))

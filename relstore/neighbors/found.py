@@ -59,7 +59,7 @@ class Shortlists:
         self._lock = threading.Lock()
         self.may_repeat = False  # whether a candidate can be offered to the same list twice
 
-    def floors(self, lists: Array) -> Array:
+    def floors(self, lists: Array | slice = slice(None)) -> Array:
         """The similarity in each list's last place, in steps. It is below -STEPS until the list is full."""
         return (STEPS - (self._keys[lists, -1] >> _ENTITY_BITS)).astype(np.float32)
 

@@ -17,7 +17,7 @@ from relstore.neighbors.found import LISTS_AT_ONCE, Shortlists
 from relstore.neighbors.scan import STEP
 from relstore.similarity.spaces.space import Factors, Space
 
-_FIRST_DEPTH = 256
+_FIRST_DEPTH = 96
 # A cell below this share of its row's strongest, such as one that a hybrid takes from a link, is weak...
 _WEAK = 0.2
 _SHALLOWER = 16  # ...and meets this many times fewer entities

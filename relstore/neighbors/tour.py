@@ -48,6 +48,10 @@ class Tour:
         """Go on until the sample has its aim, and the second sample, `check`, has the promised recall."""
         cells, shortlists, may_miss = self._cells, self._shortlists, self._sample.may_miss
         lists = np.flatnonzero(cells.query_lengths > 0)
+        self._floors = shortlists.floors() / STEPS
+        if self._missed().sum() <= may_miss and check.recall(check.found_in(shortlists)) >= RECALL:
+            # The postings were enough, except for those to whom the vectors alone could bring more.
+            lists = lists[self._floors[lists] < cells.ceilings(lists)]
         if len(lists) == 0:
             return
         visits = self._fewest_visits(self._missed(), may_miss)
@@ -56,7 +60,7 @@ class Tour:
         # The best cell goes first. It sets floors that few finds in the others get past.
         first = np.broadcast_to(np.arange(choices.cells.shape[1]) == 0, choices.cells.shape)
         compare(self._tiles, shortlists, cells.meetings(choices, first), progress)
-        self._floors = shortlists.floors(np.arange(len(shortlists.owners))) / STEPS
+        self._floors = shortlists.floors() / STEPS
         done = Reach(1, -np.inf)
         while (missed := self._missed()).any():
             if missed.sum() <= may_miss:

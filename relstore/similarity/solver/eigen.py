@@ -14,19 +14,21 @@ Operator = Callable[[Array], Array]
 
 _DENSE_UP_TO = 160  # rows, up to which a whole decomposition takes a few milliseconds
 _COLUMNS_AT_ONCE = 64
-_ROUNDING = 1e-13  # a direction's squared length, beside the longest one's
+# A direction's squared length, beside the longest one's: what is rounding error, and what float32 holds well.
+_ROUNDING, _FLOAT32_HOLDS = 1e-13, 1e-4
 # Subspace iteration that is tried before ARPACK: its width, and how often it takes two steps.
 _TRIAL_WIDTH, _TRIALS = 24, 6
 
 
 def orthonormal(columns: Array, dtype: Any) -> Array:
     """An orthonormal basis of `columns`, longest direction first. Far faster than QR on tall arrays."""
-    precise = columns.astype(np.float64, copy=False)
-    energy, axes = np.linalg.eigh(precise.T @ precise)
+    energy, axes = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+    if columns.dtype != np.float64 and not energy[0] > _FLOAT32_HOLDS * energy[-1]:
+        return orthonormal(columns.astype(np.float64), dtype)
     real = np.flatnonzero(energy > _ROUNDING * energy[-1])[::-1]
     if len(real) == 0:
         return np.zeros((len(columns), 1), dtype)
-    return (precise @ (axes[:, real] / np.sqrt(energy[real]))).astype(dtype, copy=False)
+    return (columns @ (axes[:, real] / np.sqrt(energy[real])).astype(columns.dtype)).astype(dtype, copy=False)
 
 
 def leading_span(apply: Operator, guess: Array, steps: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from relstore._util.arrays import Array, row_dots
 from relstore.similarity.solver import operations
-from relstore.similarity.solver.eigen import Operator, leading_span, orthonormal
+from relstore.similarity.solver.eigen import leading_span, orthonormal
 from relstore.similarity.solver.sweep import Sweep
 
 EXACT_UP_TO = 2048  # columns; a round on more takes seconds, even on a small table
@@ -53,7 +53,7 @@ def start(sweep: Sweep, width: int, seed: int, iterations: int, jitter: float = 
             if sweep.centering.keeps_parts_apart and not jitter:
                 directions = _leading_by_part(sweep, mode, guess, iterations)
             else:
-                directions = leading_span(_correlation(sweep, mode), guess, iterations)
+                directions = _leading(sweep, mode, guess, iterations)
             if jitter:
                 # Too few directions mean that the table has low rank; the spare columns must still be there.
                 directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
@@ -80,7 +80,7 @@ def _leading_by_part(sweep: Sweep, mode: str, guess: Array, iterations: int) -> 
     Small parts are many, and would take the directions that the large ones need.
     """
     parts, large = sweep.network.components[mode], sweep.centering.centered_parts
-    directions = leading_span(_correlation(sweep, mode), guess * large[parts, None], iterations)
+    directions = _leading(sweep, mode, guess * large[parts, None], iterations)
     directions = np.pad(directions, ((0, 0), (0, guess.shape[1] - directions.shape[1])))
     missed = (np.bincount(parts, row_dots(directions, directions)) < _NEARLY_ONE_DIRECTION)[parts]
     directions[missed] = guess[missed]
@@ -100,14 +100,13 @@ def _row_space(sweep: Sweep, mode: str) -> Array:
     return orthonormal(sweep.centering(mode, np.concatenate(rows).T), sweep.dtype)
 
 
-def _correlation(sweep: Sweep, mode: str) -> Operator:
-    """V ↦ Zᵀ Z V, whose leading eigenvectors carry the most of round 1."""
+def _leading(sweep: Sweep, mode: str, guess: Array, iterations: int) -> Array:
+    """The leading eigenvectors of Zᵀ Z, which carry the most of round 1."""
 
     def apply(directions: Array) -> Array:
-        directions = sweep.centering(mode, directions)
         wanted = [directions if partner == mode else None for partner in sweep.partners]
         products = sweep.shards.sum(operations.correlate, wanted)
         products += [operations.correlate([part], [directions])[0] for part in _earlier_parts(sweep, mode)]
         return sweep.centering(mode, sum(products[1:], products[0]))
 
-    return apply
+    return leading_span(apply, sweep.centering(mode, guess), iterations)
