@@ -95,6 +95,12 @@ def test_a_failure_after_the_commit_says_that_the_change_stands(solved, cli, mon
     assert solved.query("select measure from runs").item() == "jaccard"
 
 
+def test_a_folder_and_half_a_store_are_named_as_such(solved, cli):
+    assert "is a folder" in cli("info", "--db", ".", code=1).stderr
+    os.truncate(solved.path, 20_000)
+    assert "cut short" in cli("info", code=1).stderr
+
+
 def test_only_the_disk_is_blamed_on_the_disk(solved):
     with pytest.raises(relstore.StoreError) as caught, schema.writing(solved.path) as held:
         held.execute("select error('something else')").fetchall()

@@ -98,6 +98,8 @@ def plain(value: Any) -> Any:
 @contextmanager
 def transaction(path: Path, *, write: bool, wait: float | None = None) -> Iterator[Connection]:
     """Commits if the block ends without an error. `wait` is the most seconds to wait for the lock."""
+    if path.is_dir():
+        raise StoreError(f"{str(path)!r} is a folder, and a store is one file. Name that with --db.")
     if not path.is_file():
         raise StoreError(
             f"There is no store at {str(path)!r}. Ingest a file first, or name another with --db."
@@ -211,4 +213,7 @@ def _unusable(path: Path, error: duckdb.Error) -> StoreError:
         return StoreError(
             f"{str(path)!r} is not a relstore store, and was left untouched. Name another file with --db."
         )
-    return StoreError(f"Could not open {str(path)!r}: {reason(error).rstrip('.')}.{disk_advice(str(error))}")
+    advice = disk_advice(str(error))
+    if re.search("Could not read enough bytes|Corrupt database", str(error)):
+        advice = " The file is cut short or damaged, as by a copy that did not finish. Copy it again."
+    return StoreError(f"Could not open {str(path)!r}: {reason(error).rstrip('.')}.{advice}")
