@@ -1,6 +1,7 @@
 """The groups of the plain command against known labels, and the time that they take."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -117,10 +118,9 @@ def times(data: Path | None) -> Iterator[list[object]]:
             )
             for mode, size in (("object", 1_000_000), ("setting", 50_000))
         }
-        time = seconds(
-            lambda spaces=spaces: group_modes(spaces, list(spaces), None, "density", None, 0, None)
-        )
-        yield [f"1M and 50,000 vectors in {groups} groups", duration(time)]
+        # Of one part, the method needs neither the ties nor the neighbours.
+        work = partial(group_modes, spaces, list(spaces), None, "density", None, 0, lambda mode, top: None)
+        yield [f"1M and 50,000 vectors in {groups} groups", duration(seconds(work))]
 
 
 def run(scratch: Path, data: Path | None) -> None:
