@@ -3,14 +3,21 @@
 They share these keywords:
 
     mode: The kind of entity. Default: the objects.
+    relation: The name of a table of ties. Default: the first.
     attributes: A frame of ids and facts, as `ingest --attributes` reads it. A chart holds only the columns it uses.
     names: Its column of readable names. Default: the one called `name`.
     color: Its column to colour by. Default: the clusters.
 
 >>> import polars as pl, relstore
 >>> ties = pl.DataFrame({"person": list("aabbccdd"), "club": list("wxwxyzyz")})
->>> relstore.charts.map(relstore.solve(ties))
+>>> result = relstore.solve(ties, method="average")
+>>> relstore.charts.map(result)
 Chart('People that are alike lie close together')
+>>> relstore.charts.dendrogram(result, mode="setting")
+Chart('How the clubs nest')
+>>> years = pl.concat(ties.with_columns(year=year) for year in (2020, 2021))
+>>> relstore.charts.flows(relstore.solve(years, time="year", per="year"))
+Chart('How people flowed between groups')
 """
 
 from __future__ import annotations

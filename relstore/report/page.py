@@ -64,6 +64,12 @@ def write_report(
         attributes: A frame of ids and facts about the first mode, or a mapping from modes to such frames.
         columns: The columns of `attributes` to put on the page. Default: none but the names.
         names: The first mode's column of names. Default: `name`.
+
+    >>> import tempfile, polars as pl, relstore
+    >>> result = relstore.solve(pl.DataFrame({"person": list("aabbccdd"), "club": list("wxwxyzyz")}))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(result, f"{folder}/clubs.html").endswith("and no other attributes.")
+    True
     """
     file = Path(file).expanduser()
     check_name(file)
@@ -148,7 +154,7 @@ def write_page(
         )
         page = Template(_asset("page.html")).substitute(pieces, data="\n".join(tags))
         draft.write_text(page, "utf-8", newline="\n")
-    return f"Wrote the report of run {result.name!r} to {str(file)!r}. {_contents(modes)}"
+    return f"Wrote the report of run {result.name!r} to {str(file)!r}. {_contents(modes, bool(histories))}"
 
 
 def _asset(name: str) -> str:
@@ -187,11 +193,12 @@ def _lookup_command(entities: Entities, store: Path | None) -> str | None:
     return shlex.join(["--run", entities.result.name, "--mode", entities.mode, "--db", store.name])
 
 
-def _contents(modes: list[Entities]) -> str:
+def _contents(modes: list[Entities], is_series: bool) -> str:
     names = [each.named.columns[1] for each in modes if each.named is not None]
     columns = [name for each in modes for name in each.facts.columns]
     named = f" and names (from {a_few(names)})" if names else ""
     held = f"It holds the ids{named} of {in_words([each.nouns for each in modes])}, their groups, neighbours and ties"
+    held += ", their groups and positions in every period" if is_series else ""
     if columns:
         return printable(f"{held}, and the attributes {a_few(columns, len(columns))}.")
     return printable(f"{held}, and no other attributes.")

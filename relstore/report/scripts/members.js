@@ -126,7 +126,7 @@ function columnsOf(roster) {
 /** Text that a spreadsheet would run gets an apostrophe before it, as in `relstore export`. */
 function csvCell(value) {
   if (typeof value !== "string") return value ?? "";
-  const risky = /^'*(\s*[=+\-@]|[\t\r])/.test(value) && !/^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$/.test(value);
+  const risky = /^'*(\s*[=+\-@]|[\t\r])/.test(value) && !/^'*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$/.test(value);
   const text = risky ? `'${value}` : value;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
