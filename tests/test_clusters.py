@@ -56,7 +56,7 @@ def test_the_number_of_groups_comes_from_the_data(groups):
 
 @pytest.mark.parametrize("shape", [(30, 20), (60, 200), (400, 300)])
 def test_noise_is_said_to_have_no_clear_groups(shape):
-    assert "No clear groups in mode object" in repr(relstore.solve(long(planted(1, *shape, inside=0.3)[0])))
+    assert "No clear groups of objects" in repr(relstore.solve(long(planted(1, *shape, inside=0.3)[0])))
 
 
 @pytest.mark.parametrize("options", [{"rounds": 2}, {"measure": "cosine"}])
@@ -64,7 +64,7 @@ def test_faint_groups_are_told_from_noise(options):
     noise, faint = (
         relstore.solve(long(planted(k, 200, 300, 0.3, 0.2)[0]), clusters=2, **options) for k in (1, 2)
     )
-    assert "No clear groups in mode object" in repr(noise) and "No clear groups" not in repr(faint)
+    assert "No clear groups of objects" in repr(noise) and "No clear groups" not in repr(faint)
 
 
 @pytest.mark.parametrize("method", ["average", "ward"])

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array, sample_rows
-from relstore._util.messages import a_few, counted, did_you_mean, plural, printable, words_of
+from relstore._util.messages import a_few, counted, did_you_mean, plural, printable
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
 from relstore.ingest.tidy import Layout, id_text, tidy
+from relstore.results.nouns import noun_of
 from relstore.results.result import Result
 from relstore.runs.run import Run
 
@@ -20,9 +21,6 @@ CLUSTERS = 20  # drawn one by one; the smaller ones share a colour and a band
 NAMED_UP_TO = 40  # entities, whose names then all fit a chart
 _FEWEST_PER_CLUSTER = 20  # in a sample, so that no cluster vanishes
 NAME_LENGTH = 160
-# The last word of a column of ids, as in customer_id, and headings that say nothing of what the ids are.
-_ID_WORDS = {"id", "ids", "key", "code", "no", "nr", "number", "name", "uuid"}
-_EMPTY_WORDS = {"", "source", "target", "from", "to", "row", "col", "column", "index"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,18 +134,7 @@ class Entities:
 
     @cached_property
     def noun(self) -> str:
-        """The user's word for one entity: the mode's name if they gave one, or else that of its column of ids."""
-        layouts = self.result.inputs.layouts.values()
-        columns = (
-            getattr(next(iter(layouts), None), self.mode, None)
-            if self.mode in ("object", "setting")
-            else None
-        )
-        columns = [columns] if isinstance(columns, str) else columns or []
-        words = words_of(columns[0]) if len(columns) == 1 else []
-        noun = " ".join(words[:-1] if words and words[-1] in _ID_WORDS else words)
-        is_word = noun.replace(" ", "").isalpha() and len(noun) > 2 and noun not in _EMPTY_WORDS
-        return shown(noun if is_word else self.mode)
+        return shown(noun_of(self.result.inputs, self.mode))
 
     @property
     def nouns(self) -> str:

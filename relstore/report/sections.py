@@ -75,16 +75,12 @@ class ModeView:
 
     def _finding(self) -> Element:
         entities, result = self.entities, self.result
-        verdicts = " ".join(summary.verdicts(result, entities.mode, entities.noun))
-        verdicts = verdicts.replace(
-            f"in mode {entities.noun}", f"of {entities.nouns}"
-        )  # readers know no modes
+        verdicts = " ".join(summary.verdicts(result, entities.mode))
         return element(
             "header",
             element(
                 "h1",
-                summary.headline(result, entities.mode, entities.noun)
-                + (f" in {result.period}" if result.period else ""),
+                summary.headline(result, entities.mode) + (f" in {result.period}" if result.period else ""),
             ),
             element("p", printable(self._standfirst()), kind="standfirst"),
             *(element("p", printable(line), kind="caution") for line in summary.cautions(result)),

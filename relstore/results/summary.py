@@ -15,6 +15,7 @@ from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.neighbors.recall import RECALL
 from relstore.options.solve import Options
 from relstore.results.frames import reasons
+from relstore.results.nouns import noun_of
 from relstore.results.repeating import repeating_line
 from relstore.runs.run import Run
 from relstore.similarity.measures.linked import link_agreement
@@ -55,9 +56,9 @@ def findings(result: Result, mode: str) -> Iterator[str]:
     yield from verdicts(result, mode)
 
 
-def headline(result: Result, mode: str, noun: str | None = None) -> str:
-    """As in "101 senators fall into 2 groups". `noun` is the word for an entity, by default the mode's name."""
-    sizes, noun = _sizes_of(result.run, mode), noun or mode
+def headline(result: Result, mode: str) -> str:
+    """As in "101 senators fall into 2 groups"."""
+    sizes, noun = _sizes_of(result.run, mode), noun_of(result.inputs, mode)
     if not len(sizes):
         return f"No {noun} can be compared with another"
     members, ending = int(sizes.sum()), "s" if sizes.sum() == 1 else ""
@@ -81,9 +82,9 @@ def _sizes_in_words(run: Run, mode: str) -> str:
     return ", of " + in_words([f"{size:,}" for size in sizes])
 
 
-def verdicts(result: Result, mode: str, noun: str | None = None) -> Iterator[str]:
+def verdicts(result: Result, mode: str) -> Iterator[str]:
     """How far to trust one mode's groups. The report shows these lines under its headline."""
-    run, noun = result.run, noun or mode
+    run, noun = result.run, noun_of(result.inputs, mode)
     clustering = run.clusterings[mode]
     if not clustering.count:
         return

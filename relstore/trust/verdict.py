@@ -27,7 +27,7 @@ _NULLS = {
 def quick_verdict(mode: str, like_noise: bool) -> str:
     if like_noise:
         return (
-            f"No clear groups in mode {mode}: their ties differ too little to rule out chance. "
+            f"No clear groups of {plural(mode)}: their ties differ too little to rule out chance. "
             "These clusters may be an arbitrary cut."
         )
     return f"The {plural(mode)} differ by more than chance."
@@ -53,13 +53,13 @@ def _against_chance(mode: str, significance: Significance) -> str:
         )
     draws, p_value = significance.draws, significance.p_value
     reached = round(p_value * (draws + 1)) - 1
-    tie_table = (
+    comparison = (
         f"{reached or 'none'} of {draws:,} {_NULLS[significance.null_model]} had as strong a pattern "
         f"(p = {p_value:.2g})."
     )
     if p_value <= LEVEL:
-        return f"The {plural(mode)} differ by more than chance: {tie_table}"
-    return f"No clear groups in mode {mode}: {tie_table} These clusters may be an arbitrary cut."
+        return f"The {plural(mode)} differ by more than chance: {comparison}"
+    return f"No clear groups of {plural(mode)}: {comparison} These clusters may be an arbitrary cut."
 
 
 def _of_clusters(overlaps: Array, numbers: Array) -> str:
