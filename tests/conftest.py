@@ -33,6 +33,20 @@ def store(own_folder):
     return relstore.open()
 
 
+@pytest.fixture(scope="session")
+def empty_store_bytes(tmp_path_factory):
+    made = relstore.open(tmp_path_factory.mktemp("empty") / "store.duckdb")
+    made.ingest(pl.DataFrame({"object": [1], "setting": [1]}), name="t")
+    made.drop("t")
+    return made.path.read_bytes()
+
+
+@pytest.fixture
+def ready_store(store, empty_store_bytes):
+    """The default store already exists, since making one takes longer than most small ingests."""
+    store.path.write_bytes(empty_store_bytes)
+
+
 @pytest.fixture
 def women():
     return pl.read_csv(FIXTURES / "southern_women.csv")

@@ -11,6 +11,8 @@ from click.testing import CliRunner
 
 from relstore.cli import main
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 FILES = Path(__file__).parent / "files"
 CAFES = "Bo,thé,4.25 Renée,café,3 Zoë,café,1.5 Zoë,thé,2"
 SQUARE = "10,11 10,12 11,13 12,13"

@@ -6,6 +6,8 @@ import sys
 import duckdb
 import pytest
 
+from relstore.errors import OptionError
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -59,3 +61,9 @@ def test_names_and_ids_stay_text(tmp_path):
         ("<script>\x1b[31m", "'; drop table t", 1),
         ("idle\x1b[31m", "'; drop table t", 0),
     ]
+
+
+def test_a_reserved_name_leaves_no_store_behind(store, women):
+    with pytest.raises(OptionError, match="--name"):
+        store.ingest(women, name="runs")
+    assert not store.path.exists()

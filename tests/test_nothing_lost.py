@@ -17,6 +17,8 @@ import xlsxwriter
 
 from relstore.errors import InputError, OptionError, StoreError, TooLargeError
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 HEADER = "object,setting,value\n"
 
 

@@ -73,7 +73,7 @@ def expected():
 
 
 @pytest.mark.parametrize("route", RELATIONS)
-def test_a_relation_by_every_route(route, expected, store):
+def test_a_relation_by_every_route(route, expected, store, ready_store):
     assert_frame_equal(
         pairs(relstore.solve(RELATIONS[route](), rounds=2)), expected["relation"], abs_tol=1e-5
     )

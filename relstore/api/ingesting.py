@@ -33,6 +33,8 @@ def ingest(store: Path, data: Any, keywords: Mapping[str, Any]) -> list[str]:
     if options["name"] is None and not paths:
         raise OptionError("A frame has no name of its own. Pass name=, as in ingest(frame, name='votes').")
     name = table_name(paths[0]) if options["name"] is None else str(options["name"])
+    if not store.exists():  # a refusal must not leave an empty store behind
+        table_writing.check_new_name(name)
     source = _read(store, paths, options) if paths else _taken(data, options)
     if options["append"] and store.exists():
         layout = _like_stored(store, name, layout)

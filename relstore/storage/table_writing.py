@@ -36,16 +36,12 @@ class Storing:
     files: Mapping[str, str] = field(default_factory=dict)  # a digest of each, starting with FILE_DIGEST
 
 
-def _check_new_name(connection: Connection, name: str) -> None:
+def check_new_name(name: str) -> None:
     if not name.strip() or "\0" in name:
         raise OptionError("A table needs a name. Give one with --name.")
     if name.lower() in VIEWS or name.lower().startswith(PRIVATE_PREFIX):
         raise OptionError(
             f"The name {name!r} is kept for relstore's results. Give the table another with --name."
-        )
-    if name.lower() in names_in(connection):
-        raise StoreError(
-            f"relstore did not make the table {name!r}, and will not change it. Use another --name."
         )
 
 
@@ -55,7 +51,11 @@ def put_table(connection: Connection, name: str, table: Table, how: Storing) -> 
     typed = _distinct_ids(table) if how.keep_id_types else {}
     table = _storable(table, is_new=entry is None)
     if entry is None:
-        _check_new_name(connection, name)
+        check_new_name(name)
+        if name.lower() in names_in(connection):
+            raise StoreError(
+                f"relstore did not make the table {name!r}, and will not change it. Use another --name."
+            )
         _create(connection, name, table, typed, list(how.files.values()))
         return [*table.notes, f"Stored {counted(table.frame.height, 'row')} as {name!r}."]
     if how.append:
