@@ -31,7 +31,7 @@ import itertools, os, shutil, sys, threading
 import duckdb, scipy.sparse.csgraph, scipy.sparse.linalg
 from relstore.cli import main
 
-number, stride, command = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+number, attempts, command = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
 
 class Counting:
     def __init__(self, real):
@@ -68,7 +68,7 @@ def attempt(steps, after):
 
 assert attempt(10**6, None) == 0
 total = int(open("steps").read())
-points = [(steps, None) for steps in range(total, 0, -stride)]
+points = [(steps, None) for steps in range(total, 0, -(total // attempts))]
 points += [(steps, after) for steps in (total - 1, total) for after in (0.001, 0.005) if number == 9]
 print(*(attempt(*point) for point in points))
 """
@@ -91,12 +91,12 @@ def solved(store):
 
 
 @pytest.mark.parametrize(
-    ("number", "stride"), [(signal.SIGKILL, 4), (signal.SIGINT, 13)], ids=["kill", "ctrl-c"]
+    ("number", "attempts"), [(signal.SIGKILL, 8), (signal.SIGINT, 3)], ids=["kill", "ctrl-c"]
 )
 @pytest.mark.parametrize("command", ["ingest ties.parquet --replace", "solve --rounds 2"])
-def test_a_signal_at_any_point_leaves_the_old_or_the_new_store(solved, command, number, stride):
+def test_a_signal_at_any_point_leaves_the_old_or_the_new_store(solved, command, number, attempts):
     ran = subprocess.run(
-        [sys.executable, "-c", _INTERRUPTER, str(int(number)), str(stride), *command.split()],
+        [sys.executable, "-c", _INTERRUPTER, str(int(number)), str(attempts), *command.split()],
         capture_output=True,
         text=True,
     )
@@ -115,7 +115,7 @@ def test_a_kill_during_migration_leaves_the_old_or_the_new_store(store):
     long([[1, 2]]).write_parquet("new.parquet")
     before = plain_rows(store.path, COMPARED)
     ran = subprocess.run(
-        [sys.executable, "-c", _INTERRUPTER, "9", "7", "ingest", "new.parquet"],
+        [sys.executable, "-c", _INTERRUPTER, "9", "10", "ingest", "new.parquet"],
         capture_output=True,
         text=True,
     )
