@@ -266,3 +266,30 @@ def test_parts_that_are_centred_apart_are_solved_as_if_alone(filled):
         own = slice(first, first + len(table))
         assert_allclose(matrix[own, own], literal.generalized(table, 2)[0], atol=1e-5)
         first = own.stop
+
+
+def test_a_long_ring_reaches_its_limit_in_strides():
+    own = np.arange(600)
+    ring = pl.DataFrame({"object": np.tile(own, 2), "setting": np.append(own, (own + 1) % 600)})
+    result = relstore.solve(ring, measure="generalized", clusters=1)
+    assert result.converged and result.rounds < 50
+    assert_allclose(result.matrix(), np.cos(2 * np.pi * (own[:, None] - own) / 600), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["chain", "tree"])
+def test_strides_reach_the_limit_of_the_plain_rounds(shape, monkeypatch):
+    monkeypatch.setattr("relstore.similarity.solver.limit._CHEAP_EXACT_WIDTH", 0)
+    monkeypatch.setattr("relstore.similarity.solver.limit._SLOW_FROM_ROUND", 3)
+    random, own = np.random.default_rng(0), np.arange(30)
+    matrix = np.eye(30, 31, 1) * random.uniform(1, 2, (30, 1))
+    matrix[own, own if shape == "chain" else random.integers(own + 1)] = 1
+    result = relstore.solve(long(matrix), measure="generalized", clusters=1)
+    assert result.rounds < 50
+    assert_allclose(result.matrix(), literal.generalized(matrix, 8000)[0], atol=1e-3)
+
+
+def test_a_limit_of_full_rank_is_kept_whole():
+    matrix = np.hstack([np.eye(300), np.ones((300, 1))])
+    result = relstore.solve(long(matrix), measure="generalized", clusters=1)
+    assert result.exact
+    assert_allclose(result.matrix(), literal.generalized(matrix, 5)[0], atol=1e-3)

@@ -15,15 +15,13 @@ from scipy import sparse
 from relstore._util.arrays import BATCH_CELLS, Array, chunks, reciprocal, row_lengths
 from relstore._util.threads import in_threads, single_threaded_blas
 from relstore.network.components import table_parts
+from relstore.network.thinness import THIN_BAND, is_a_thin_band
 from relstore.similarity.solver.eigen import leading_eigenvectors
 from relstore.similarity.solver.shards import even_shards
 
 NOISE = 1e-12  # a squared singular value this far below the largest is rounding error
 _TOLERANCE = 1e-8  # of the iterative solver: results are kept in float32
 _SMALL_PART = 10_000  # cells, up to which a part is decomposed whole, together with all others of its shape
-# A table is thin if it can be ordered with all its ties this near the diagonal. Its factors then take about
-# as much room as the iterative solver's own vectors.
-_THIN_BAND = 300
 
 
 @dataclass(frozen=True)
@@ -91,15 +89,7 @@ def _by_iterating(matrix: sparse.csr_array, count: int) -> tuple[Array, Array]:
 
 
 def _is_thin(matrix: sparse.csr_array, count: int) -> bool:
-    most_ties = max(np.diff(matrix.indptr).max(), np.bincount(matrix.indices).max())
-    if most_ties > _THIN_BAND or matrix.shape[1] <= max(_THIN_BAND, 4 * count):
-        return False
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    graph = sparse.block_array([[None, matrix], [matrix.T, None]], format="csr")
-    places = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
-    sources, targets = graph.tocoo().coords
-    return bool(np.abs(places[sources] - places[targets]).max() <= _THIN_BAND)
+    return matrix.shape[1] > max(THIN_BAND, 4 * count) and is_a_thin_band(matrix)
 
 
 def _by_inverting(matrix: sparse.csr_array, count: int) -> tuple[Array, Array]:

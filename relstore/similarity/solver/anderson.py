@@ -6,12 +6,24 @@ import numpy as np
 
 from relstore._util.arrays import Array, principal_axes, row_dots, unit_rows
 
-_MOST_MEMORY = 20
-_LEAST_MEMORY = 4
-_HISTORY_CELLS = 30_000_000
+# Rounds that are remembered: as many as hold this many numbers, within these bounds.
+_HISTORY_CELLS, _LEAST_MEMORY, _MOST_MEMORY = 30_000_000, 4, 20
+# Remembered rounds are nearly parallel, so their overlaps get a share more than each precision's rounding.
+_DAMPING_32, _DAMPING_64 = 1e-6, 1e-10
+_TINY = 1e-30  # keeps a division or a matrix from being by zero
 _LONGEST_ESCAPE = 30  # in plain steps
 _RESTART_AT = 3  # times the least residual so far: the history no longer describes this place
 _MINOR_AXES = (1e-10, 1e-2)  # mean square along an axis
+
+
+def aligned(output: Array, state: Array) -> Array:
+    """`output`, turned to lie as near to `state` as it can.
+
+    The factors keep rotating after the similarities have settled. Extrapolating that rotation leads to a
+    wrong fixed point, so it is taken out first.
+    """
+    left, _, right = np.linalg.svd((output.T @ state).astype(np.float64))
+    return output @ (left @ right).astype(output.dtype)
 
 
 class Anderson:
@@ -27,13 +39,10 @@ class Anderson:
 
     def step(self, state: Array, output: Array) -> Array:
         """The next state, given that one round took `state` to `output`."""
-        # The factors keep rotating after the similarities have settled. Extrapolating
-        # that rotation leads to a wrong fixed point, so it is taken out first.
-        left, _, right = np.linalg.svd((output.T @ state).astype(np.float64))
-        output = output @ (left @ right).astype(output.dtype)
+        output = aligned(output, state)
         flat, residual = output.ravel(), (output - state).ravel()
         last, self._last = self._last, (flat, residual)
-        size = max(float(np.sqrt(residual @ residual)), 1e-15)
+        size = float(np.sqrt(max(residual @ residual, _TINY)))
         if last is None or size > _RESTART_AT * self._least_residual:
             self._count, self._least_residual = 0, size
             return output
@@ -46,7 +55,8 @@ class Anderson:
         used = len(residuals)
         self._overlaps[slot, :used] = self._overlaps[:used, slot] = residuals @ residuals[slot]
         overlaps = self._overlaps[:used, :used]
-        damping = np.diag((1e-6 if flat.dtype == np.float32 else 1e-10) * overlaps.diagonal() + 1e-30)
+        share = _DAMPING_32 if flat.dtype == np.float32 else _DAMPING_64
+        damping = np.diag(share * overlaps.diagonal() + _TINY)
         weights = np.linalg.solve(overlaps + damping, residuals @ residual)
         step = residual - weights.astype(flat.dtype) @ self._outputs[:used]
         self.reach = float(np.sqrt(step @ step)) / size
@@ -85,4 +95,5 @@ def _sparing_growth(state: Array, residual: Array, step: Array) -> Array:
     wrong = (plain > 0) & (taken < 0)
     if not wrong.any():
         return step
-    return step + (along.T * (wrong * (plain - taken) / row_dots(along, along))) @ minor
+    restored = wrong * (plain - taken) / row_dots(along, along)  # as a share of each axis's own length
+    return step + (along.T * restored) @ minor

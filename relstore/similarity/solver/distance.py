@@ -14,21 +14,23 @@ import numpy as np
 
 from relstore._util.arrays import Array, sample_rows
 
-_WATCHED = 1024
-_PROBES = 32
-_LEAST_WINDOW = 4
+TOLERANCE = 1e-4  # a tenth of the promised 1e-3, because the distance is an estimate
+_WATCHED, _PROBES = 1024, 32  # the similarities of so many entities, with so many of them
+_LEAST_WINDOW = 4  # rounds
+_REACHES_KEPT = 10
+# Steps contract if each is at most this share of the last, and those shares agree this closely.
+_CONTRACTION, _STEADY_WITHIN = 0.75, 1.05
 
 
 class Distance:
-    def __init__(self, state: Array, components: Array, tolerance: float) -> None:
-        self._tolerance = tolerance
+    def __init__(self, state: Array, components: Array) -> None:
         self._rows = sample_rows(len(state), _WATCHED)
         self._probes = self._rows[sample_rows(len(self._rows), _PROBES)]
         self._apart = components[self._rows, None] != components[self._probes]
         self._disconnected = bool(self._apart.any())
         self._history = deque([self._similarities(state)])
-        self._reaches: deque[float] = deque(maxlen=10)
-        self._steps: deque[float] = deque(maxlen=4)
+        self._reaches: deque[float] = deque(maxlen=_REACHES_KEPT)
+        self._steps: deque[float] = deque(maxlen=_LEAST_WINDOW)
         self._rounds = 0
         # Each is a pair: within connected parts, and over all pairs.
         self.step = self.estimate = np.array([2.0, 2.0])
@@ -43,7 +45,7 @@ class Distance:
         if reach is not None:
             self._reaches.append(reach)
         self.estimate = self._gap(self._history[-1], self._history[0])
-        if reach is None or self.estimate[0] <= self._tolerance:  # otherwise the step decides nothing
+        if reach is None or self.estimate[0] <= TOLERANCE:  # otherwise the step decides nothing
             self.step = self._gap(self._history[-1] if reach is None else self._similarities(output), before)
             self.estimate = np.maximum(self.estimate, self.step * max(self._reaches, default=1))
             self._steps.append(max(float(self.step[0]), 1e-30))
@@ -52,7 +54,9 @@ class Distance:
     def contracting(self) -> bool:
         """Whether plain steps shrink quickly and by one ratio, as they do close to a fixed point."""
         ratios = [after / before for before, after in pairwise(self._steps)]
-        return len(ratios) == 3 and max(ratios) < min(0.75, 1.05 * min(ratios))
+        return len(self._steps) == _LEAST_WINDOW and max(ratios) < min(
+            _CONTRACTION, _STEADY_WITHIN * min(ratios)
+        )
 
     @property
     def informed(self) -> bool:

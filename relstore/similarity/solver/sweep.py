@@ -7,6 +7,7 @@ are *held*, stacked in one array, and that array is the solver's whole state.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,15 @@ class Sweep:
                         relation.rows_of(mode), relation.margin(mode), relation.weight, self.dtype
                     )
                     self.direct[mode].append((relation.other(mode), part))
+
+    @cached_property
+    def components(self) -> Array:
+        """The connected part of each row of the state."""
+        return np.concatenate([self.network.components[mode] for mode in self.held])
+
+    @property
+    def has_ties(self) -> Array:
+        return self.network.ties_of(list(self.held)) > 0
 
     def __call__(self, state: Array) -> Array:
         """The held modes after one round."""
