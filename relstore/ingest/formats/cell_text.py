@@ -11,6 +11,7 @@ import polars as pl
 from relstore.errors import InputError
 
 PolarsDataType = pl.DataType | pl.datatypes.DataTypeClass
+_WHOLE = r"^-?\d+(\.0)?$"
 
 
 def id_text_expr(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
@@ -91,9 +92,10 @@ def any_cell(column: pl.Series, test: pl.Expr) -> bool:
 
 def without_point_zero(ids: pl.Series) -> pl.Series:
     """`71` for `71.0`, if all the ids are whole numbers. A program that held them as floats wrote them so."""
-    if ids.dtype != pl.String or not any_cell(ids, pl.first().str.ends_with(".0")):
+    if ids.dtype != pl.String or not ids.head(1).str.contains(_WHOLE).all():  # one name settles it
         return ids
-    return ids.str.strip_suffix(".0") if ids.str.contains(r"^-?\d+(\.0)?$").all() else ids
+    are_floats = any_cell(ids, pl.first().str.ends_with(".0")) and ids.str.contains(_WHOLE).all()
+    return ids.str.strip_suffix(".0") if are_floats else ids
 
 
 def _escaped(expr: pl.Expr, dtype: PolarsDataType) -> pl.Expr:
@@ -123,13 +125,8 @@ def _cleaned(column: pl.Series) -> pl.Series:
     # Looking is much cheaper than rewriting, and most columns need nothing. Text below U+0300 is always NFC.
     stripped, size = cell.str.strip_chars(), cell.str.len_bytes()
     is_not_plain = (stripped.str.len_chars() != size) | (size == 0)
-    suspects = (
-        cells.lazy()
-        .filter(is_not_plain)
-        .filter(cell.str.contains(r"^\s|\s$|^$|[^\x00-\u02ff]"))
-        .unique()
-        .collect()
-    )
+    suspects = cells.lazy().filter(is_not_plain).collect()
+    suspects = suspects.filter(cell.str.contains(r"^\s|\s$|^$|[^\x00-\u02ff]")).unique()
     cleaned = suspects.select(pl.when(stripped != "").then(stripped.str.normalize("NFC")))
     if not cleaned.equals(suspects):
         cells = cells.select(cell.replace(suspects.to_series(), cleaned.to_series()))

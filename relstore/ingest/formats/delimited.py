@@ -195,8 +195,11 @@ def _cells(data: bytes, separator: bytes, width: int, label: str) -> pl.DataFram
     def read(width: int) -> pl.DataFrame:
         check_extent(height, width, label)
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        return pl.read_csv(
-            data, has_header=False, separator=separator.decode(), schema=schema, missing_columns="insert"
+        # Polars wants the first row to be as wide as the schema, which a title is not.
+        is_narrow = _QUOTED.sub(b"", _head(data)).partition(b"\n")[0].count(separator) + 1 < width
+        padded = separator * (width - 1) + b"\n" + data if is_narrow else data
+        return pl.read_csv(padded, has_header=False, separator=separator.decode(), schema=schema).slice(
+            int(is_narrow)
         )
 
     try:
