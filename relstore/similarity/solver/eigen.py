@@ -13,6 +13,8 @@ from relstore._util.threads import single_threaded_blas
 Operator = Callable[[Array], Array]
 
 _DENSE_UP_TO = 160  # rows, up to which a whole decomposition takes a few milliseconds
+# ARPACK may never part a few leading values from hundreds that are nearly equal, as on the map of many small parts.
+_DENSE_IF_CLOSE_UP_TO = 2048
 _COLUMNS_AT_ONCE = 64
 # A direction's squared length, beside the longest one's: what is rounding error, and what float32 holds well.
 _ROUNDING, _FLOAT32_HOLDS = 1e-13, 1e-4
@@ -50,14 +52,19 @@ def leading_eigenvectors(
 ) -> tuple[Array, Array]:
     """The `count` largest eigenvalues of an operator on `size` rows, falling, and their vectors as columns."""
     with single_threaded_blas(size <= _DENSE_UP_TO or count <= 2):
-        if size <= max(_DENSE_UP_TO, 4 * count):
-            identity = np.eye(size, dtype=dtype)
-            matrix = np.hstack([apply(identity[:, part]) for part in chunks(size, _COLUMNS_AT_ONCE)])
-            values, vectors = np.linalg.eigh(matrix.astype(np.float64))
-        else:
-            quick = _if_dominant(apply, size, count, dtype, tolerance) if count <= 2 else None
-            values, vectors = quick or _by_arpack(apply, size, count, dtype, tolerance)
+        found = None
+        if size > max(_DENSE_UP_TO, 4 * count):
+            found = _if_dominant(apply, size, count, dtype, tolerance) if count <= 2 else None
+            if not found and (count > 2 or size > _DENSE_IF_CLOSE_UP_TO):
+                found = _by_arpack(apply, size, count, dtype, tolerance)
+        values, vectors = found or _in_full(apply, size, dtype)
     return values[::-1][:count], vectors[:, ::-1][:, :count].astype(dtype)
+
+
+def _in_full(apply: Operator, size: int, dtype: Any) -> tuple[Array, Array]:
+    identity = np.eye(size, dtype=dtype)
+    matrix = np.hstack([apply(identity[:, part]) for part in chunks(size, _COLUMNS_AT_ONCE)])
+    return np.linalg.eigh(matrix.astype(np.float64))
 
 
 def _if_dominant(
