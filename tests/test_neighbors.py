@@ -170,3 +170,25 @@ def test_a_few_copies_stand_for_the_rest(options, monkeypatch):
     best = true_best(space, queries, 10)
     assert np.mean(np.abs(found.similarities[queries] - best)[best > 0] < 5e-6) > 0.99
     assert_sound(space, found)
+
+
+def test_a_hybrid_of_many_small_parts_is_searched_part_by_part(indexes, monkeypatch):
+    random, compared = np.random.default_rng(0), []
+    owners = np.arange(3000).repeat(2)
+    ties = pl.DataFrame(
+        {"object": owners, "setting": owners // 4 * 3 + random.integers(3, size=6000)}
+    ).unique()
+    links = pl.DataFrame(random.integers(3000, size=(6000, 2)), ["source", "target"]).unique()
+    space = relstore.solve(ties, links=links, hybrid="combined", clusters=2).run.spaces["object"]
+    monkeypatch.setattr(indexed, "compare", lambda *arguments: compared.append(arguments))
+    neighbors = search.find_neighbors(space, 10, 0)
+    assert not compared and neighbors.recall >= 0.95
+    assert_sound(space, neighbors.found)
+
+
+def test_data_that_defeats_the_index_is_searched_exactly(indexes, monkeypatch):
+    monkeypatch.setattr("relstore.neighbors.tour.Tour.run", lambda *arguments: None)
+    space = Vectors(clustered_vectors(1000, 20))
+    neighbors = search.find_neighbors(space, 10, 0)
+    assert neighbors.recall == 1
+    assert_allclose(neighbors.found.similarities, true_best(space, space.members, 10), atol=2e-6)

@@ -33,7 +33,7 @@ class Linkage(Method):
         return Groups(spread(task.space, cut(tree, task.count)), tree)
 
     def _from_means(self, space: Space) -> Array:
-        factors = space.factors().thin
+        factors = space.linear().factors().thin
         assert factors is not None
         left, right = (factor[space.members].astype(np.float64) for factor in factors)
         if space.vectors is not None:
@@ -71,7 +71,7 @@ class Ward(Linkage):
 
 def _suits_means(space: Space) -> bool:
     """Cluster means need linear memory, but know nothing of the cap across parts, and are slow when wide."""
-    factors = space.factors()
+    factors = space.linear().factors()
     if factors.sparse or not factors.thin:
         return False
     if space.parts is None and space.cells_per_entity <= _NARROW:

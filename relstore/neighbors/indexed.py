@@ -25,7 +25,8 @@ def search_indexed(
 ) -> float:
     """Fill `shortlists`, whose owners are in order and are also the candidates. Returns the recall.
 
-    `asked` names a list for each entity that will read one, and the recall is an average over those.
+    Data that defeats the indexes is searched exactly, however long that takes. `asked` names a list
+    for each entity that will read one, and the recall is an average over those.
     """
     members, (thin, scattered) = shortlists.owners, (tiles.factors.thin, tiles.factors.sparse)
     tuning, check = two_samples(tiles, shortlists, asked, seed)
@@ -33,24 +34,27 @@ def search_indexed(
 
     def cost_of_rest(missed: Array) -> float:
         """Nanoseconds for each query, to find enough of the `missed` neighbours without the postings."""
-        if tour:
-            return tour.pairs_needed(missed) * tiles.nanoseconds_per_pair
-        is_enough = missed.sum() <= tuning.may_miss
-        return 0 if is_enough else len(members) * tiles.nanoseconds_per_pair / _EXACTNESS_IS_WORTH
+        if not tour and missed.sum() <= tuning.may_miss:
+            return 0
+        pairs = tour.pairs_needed(missed) if tour else np.inf
+        return min(pairs, len(members) / _EXACTNESS_IS_WORTH) * tiles.nanoseconds_per_pair
 
-    level = None
     if scattered:
         postings = Postings(tiles.space, tiles.factors, members)
-        if level := _cheapest_level(postings, shortlists, tuning, cost_of_rest):
-            warn_if_long(STEP, postings.nanoseconds(level, members[tuning.lists]) * len(members) / 1e9)
-            postings.search(level, shortlists, progress)
+        level = _cheapest_level(postings, shortlists, tuning, cost_of_rest)
+        for deeper in (level, level.deeper()) if level else ():
+            warn_if_long(STEP, postings.nanoseconds(deeper, members[tuning.lists]) * len(members) / 1e9)
+            postings.search(deeper, shortlists, progress)
             shortlists.may_repeat = True
+            if tour or check.is_met_by(shortlists):
+                break
     if tour:
         tour.run(check, progress)
-    elif not level:
-        compare(tiles, shortlists, [Meeting(np.arange(len(members)), members)], progress)
-        return 1.0
-    return check.recall(check.found_in(shortlists))
+    if (tour or shortlists.may_repeat) and check.is_met_by(shortlists):
+        return check.recall(check.found_in(shortlists))
+    shortlists.may_repeat |= tour is not None
+    compare(tiles, shortlists, [Meeting(np.arange(len(members)), members)], progress)
+    return 1.0
 
 
 def _cheapest_level(

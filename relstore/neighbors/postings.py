@@ -34,6 +34,9 @@ class Level:
     depth: int | None
     checked: int  # how many of those that it shares most with get their true similarity
 
+    def deeper(self) -> Level:
+        return Level(self.depth and 3 * self.depth, 3 * self.checked)
+
 
 class Postings:
     def __init__(self, space: Space, factors: Factors, members: Array) -> None:

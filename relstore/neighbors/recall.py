@@ -44,6 +44,9 @@ class Sample:
         absent = wanted & ~np.isin(apart + self.truth.entities, apart + found.entities)
         return absent & (np.cumsum(absent, axis=1) <= lacking[:, None])
 
+    def is_met_by(self, shortlists: Shortlists) -> bool:
+        return self.recall(self.found_in(shortlists)) >= RECALL
+
     def recall(self, found: Found) -> float:
         return float(1 - self.missed(found).sum() / max(self.wanted.sum(), 1))
 

@@ -17,7 +17,7 @@ Tile = Callable[[Array], Array]
 _COMMON_FROM = 0.06
 # Vectors with up to this many numbers in all are quick in float64, whose rounding orders no neighbours.
 _PRECISE_UP_TO = 200_000
-_WITHOUT_FACTORS_COSTS = 3  # times as much again
+_WITHOUT_FACTORS_COSTS = 6  # times as much again
 _UNIT_WITHIN = 1e-6  # float32's rounding of a length
 
 

@@ -10,7 +10,7 @@ from relstore._util.arrays import Array
 from relstore._util.progress import Progress
 from relstore.neighbors.cells import Cells, Choices
 from relstore.neighbors.found import STEPS, Shortlists
-from relstore.neighbors.recall import RECALL, Sample
+from relstore.neighbors.recall import Sample
 from relstore.neighbors.scan import compare
 from relstore.neighbors.tiles import Tiles
 
@@ -35,6 +35,7 @@ class Tour:
     def __init__(self, cells: Cells, tiles: Tiles, shortlists: Shortlists, sample: Sample) -> None:
         self._cells, self._tiles, self._shortlists, self._sample = cells, tiles, shortlists, sample
         self._ranked = cells.ranked(sample.lists)
+        self._travels = cells.query_lengths[sample.lists] > 0  # no cell promises anything to a zero vector
         self._costs = cells.sizes[self._ranked.cells] + _PAIRS_PER_VISIT
         # At which visit, counted from 0, each of the sample's true neighbours would be met.
         homes = cells.homes[np.searchsorted(shortlists.owners, sample.truth.entities)]
@@ -42,14 +43,21 @@ class Tour:
 
     def pairs_needed(self, missed: Array) -> float:
         """For each query, at most, to find enough of the sample's `missed` neighbours."""
-        return self._costs[:, : self._fewest_visits(missed, self._sample.may_miss)].sum(axis=1).mean()
+        may_miss = self._sample.may_miss - int(missed[~self._travels].sum())
+        if may_miss < 0:
+            return np.inf
+        visits = self._fewest_visits(missed & self._travels[:, None], may_miss)
+        return self._costs[self._travels, :visits].sum() / len(missed)
 
     def run(self, check: Sample, progress: Progress) -> None:
         """Go on until the sample has its aim, and the second sample, `check`, has the promised recall."""
-        cells, shortlists, may_miss = self._cells, self._shortlists, self._sample.may_miss
+        cells, shortlists, sample = self._cells, self._shortlists, self._sample
+        may_miss = max(
+            sample.may_miss - int(sample.missed(sample.found_in(shortlists))[~self._travels].sum()), 0
+        )
         lists = np.flatnonzero(cells.query_lengths > 0)
         self._floors = shortlists.floors() / STEPS
-        if self._missed().sum() <= may_miss and check.recall(check.found_in(shortlists)) >= RECALL:
+        if self._missed().sum() <= may_miss and check.is_met_by(shortlists):
             # The postings were enough, except for those to whom the vectors alone could bring more.
             lists = lists[self._floors[lists] < cells.ceilings(lists)]
         if len(lists) == 0:
@@ -64,7 +72,7 @@ class Tour:
         done = Reach(1, -np.inf)
         while (missed := self._missed()).any():
             if missed.sum() <= may_miss:
-                if check.recall(check.found_in(shortlists)) >= RECALL:
+                if check.is_met_by(shortlists):
                     break
                 may_miss = missed.sum() // 2
             further = self._cheapest_reach(missed, may_miss, done)
@@ -80,7 +88,7 @@ class Tour:
             self._extend(cells.best(unfilled, further.visits), done, further, progress)
 
     def _missed(self) -> Array:
-        return self._sample.missed(self._sample.found_in(self._shortlists))
+        return self._sample.missed(self._sample.found_in(self._shortlists)) & self._travels[:, None]
 
     def _fewest_visits(self, missed: Array, may_miss: int) -> int:
         return 1 + int(np.sort(self._turns[missed])[-may_miss - 1]) if missed.sum() > may_miss else 1

@@ -6,8 +6,10 @@ is (K Qᵀ + Q K) / 2. The contextual one is the case c = 0.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,10 +22,13 @@ from relstore._util.arrays import (
     reciprocal,
     row_dots,
     row_hashes,
+    row_lengths,
     scale_rows,
 )
 from relstore.similarity.spaces.nama import nama
 from relstore.similarity.spaces.space import STRIPE_CELLS, Factors, Profiles, Scorer, Space
+
+_SMALL_PART = 256  # entities, all of whose pairs are few
 
 
 class Hybrid(Space):
@@ -138,15 +143,33 @@ class Hybrid(Space):
         return row_hashes(sparse.hstack([own, self.blend @ own], format="csr"))
 
     def factors(self) -> Factors:
-        """[X, QX] / 2 against [QX, X], for each term X of the content."""
-        content, thin, scattered = self.content.factors(), None, None
-        if content.thin:
-            own = content.thin[0].astype(np.float32, copy=False)
-            blended = self.blend @ own
-            thin = np.hstack([own, blended]) / 2, np.hstack([blended, own])
-        if content.sparse:
-            own = content.sparse[0].astype(np.float32, copy=False)
-            blended = self.blend @ own
-            scattered = sparse.hstack([own, blended], "csr") / 2, sparse.hstack([blended, own], "csr")
-        rough = content.rough if self.content.parts is None else self._outside_main_part
-        return Factors(thin, scattered, None if rough is None else rough | (self.blend @ rough > 0))
+        """[X, QX] / 2 against [QX, X], for each term X of the content.
+
+        The cap leaves the members of a small part alike only to each other, whatever their vectors say.
+        So each such part has a sparse column in place of its vectors.
+        """
+        content, parts = self.content.factors(), self.content.parts
+        vectors = content.thin[0].astype(np.float32, copy=False) if content.thin else None
+        columns = [content.sparse[0].astype(np.float32, copy=False)] if content.sparse else []
+        rough = content.rough if parts is None else self._outside_main_part
+        if parts is not None and vectors is not None:
+            in_small_part = self._outside_main_part & (np.bincount(parts)[parts] <= _SMALL_PART)
+            if in_small_part.any():
+                own_part = membership(np.where(in_small_part, parts, -1), parts.max() + 1)
+                columns.append(scale_rows(own_part, row_lengths(vectors)))
+                vectors = vectors * ~in_small_part[:, None]
+        return Factors(
+            None if vectors is None else self._both_ways(vectors, np.hstack),
+            self._both_ways(_side_by_side(columns), _side_by_side) if columns else None,
+            None if rough is None else rough | (self.blend @ rough > 0),
+        )
+
+    def _both_ways(self, own: Any, join: Callable[[list[Any]], Any]) -> tuple[Any, Any]:
+        blended = self.blend @ own
+        left = join([own, blended])
+        left /= 2
+        return left, join([blended, own])
+
+
+def _side_by_side(matrices: list[sparse.csr_array]) -> sparse.csr_array:
+    return sparse.hstack(matrices, "csr")
