@@ -12,6 +12,7 @@ from relstore.similarity.solver.centering import Centering
 from relstore.similarity.solver.eigen import leading_eigenvectors
 
 _SAMPLE = 50_000  # more vectors would hardly turn the axis
+_OUTER = 0.1  # share of the entities that set the unit for answers
 _MOST_AXES = 100  # each takes a pass over the entities; the smaller parts share the axis of the whole
 
 
@@ -26,9 +27,15 @@ def positions_of(
         if options.absent == "unknown":
             # To agree with nearly everyone is a whole answer too, though its value is near 0.
             position *= sum(r.margin(mode).absolute_sums for r in network.touching(mode)) * reciprocal(ties)
-            position /= np.abs(position).max() or 1
+            position /= _wing(position[ties > 0]) or 1
         positions[mode] = position.astype(firmness[mode].dtype)
     return positions
+
+
+def _wing(positions: Array) -> float:
+    """How far out the outer entities lie. The furthest alone would be a poor unit: noise pushes it outwards."""
+    outer = np.sort(np.abs(positions))[int((1 - _OUTER) * len(positions)) :]
+    return float(outer.mean()) if len(outer) else 0.0
 
 
 def _along_axes(network: Outline, vectors: dict[str, Array]) -> dict[str, Array]:
