@@ -34,6 +34,7 @@ _CLIFF = 0.4  # a drop from one neighbour to the next, as a share of the highest
 _FEWEST_BEFORE_CLIFF = 6  # fewer are often just near copies inside a larger group
 _HOPS = 6  # with fewer, clumps of noise pass for groups; with more, groups that touch run together
 _OWN_SHARE = 0.03  # of its first place, so that points that differ stay apart if many groups are asked for
+_FREE_CUT = 0.8  # a blurred cut in two then has to lead the finer ones by a tenth
 _LEAST_KEPT = 0.5  # what has most of its neighbours outside is no group
 
 
@@ -160,7 +161,8 @@ class _Tally:
         """The mean silhouette, less what small clumps get for nothing.
 
         Averaging makes tight clumps out of noise too, but their members' neighbours lie in other clumps. And
-        as in an adjusted R², each group uses up one point.
+        as in an adjusted R², each group uses up one point. Any long cloud can be cut in two or three, so such a
+        cut counts for less unless it is sharp.
         """
         size = len(self._labels)
         kept = (self._flows.trace() - self._to_self) / (size - self._to_self)
@@ -168,7 +170,9 @@ class _Tally:
             return 0.0
         accompanied = self._sizes[self._labels] > 1
         silhouettes = silhouette_of(self._inside, self._outside.min(axis=0)) * accompanied
-        return float(silhouettes.mean() * kept**0.5 * (1 - self.count / size))
+        silhouette = silhouettes.mean()
+        unearned = _FREE_CUT * (1 - silhouette) / self.count**2
+        return float(silhouette * (1 - unearned) * kept**0.5 * (1 - self.count / size))
 
     def join(self, point: int, other_point: int) -> None:
         kept, gone = self._labels[point], self._labels[other_point]
