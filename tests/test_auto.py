@@ -47,11 +47,18 @@ def tables():
         "votes of 0 and 1 with gaps": (cells(leaning > 0, kept < 0.6), "unknown", "none", 2),
         "a scale": (long(scale), "unknown", "none", 1),
         "a scale with gaps": (cells(scale, kept < 0.5), "unknown", "none", 2),
-        "measurements": (long((leaning + 20) * np.arange(1, 31)), "unknown", "standard", 1),
+        "measurements": (long((leaning + 20) * 1.3 ** np.arange(30)), "unknown", "standard", 1),
         "memberships": (cells(member), "zero", "logtfidf", 2),
         "memberships with their zeros": (long(member), "zero", "logtfidf", 2),
         "ratings": (cells(member * scale), "zero", "logtfidf", 2),
         "dense counts": (long(random.poisson(20 * sizes * np.exp(leaning / 2))), "zero", "logtfidf", 2),
+        "steady counts": (
+            long(random.poisson(100 * sizes**0.4 * np.exp(leaning / 4))),
+            "zero",
+            "logtfidf",
+            2,
+        ),
+        "measurements in one unit": (long(leaning + 20), "unknown", "none", 1),
         "purchases with refunds": (
             cells(member * random.integers(-3, 40, member.shape)),
             "zero",
@@ -148,6 +155,35 @@ def test_recoding_votes_changes_no_voter(shape, share):
     for other in others:
         assert_allclose(other.matrix(), first.matrix(), atol=1e-3)
         assert_allclose(other.entities()["position"], first.entities()["position"], atol=1e-3)
+
+
+def test_a_complete_sheet_of_votes_may_have_few_ones():
+    random = np.random.default_rng(0)
+    yeas = np.linspace(-1, 1, 40)[:, None] + random.normal(0, 0.3, (40, 60)) > random.uniform(-0.8, 0.8, 60)
+    rare = yeas ^ (yeas.mean(axis=0) > 0.5)
+    assert rare.mean() < 0.35
+    assert_allclose(relstore.solve(long(rare)).matrix(), relstore.solve(long(yeas)).matrix(), atol=1e-3)
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_sparse_ratings_are_answers_unless_the_choice_of_items_says_more(chosen):
+    stars, tastes = np.clip(np.rint(3 + opinions(300, 200)), 1, 5), np.arange(300) % 3
+    chances = np.where(tastes[:, None] == np.arange(200) % 3, 0.35, 0.05) if chosen else 0.15
+    result = relstore.solve(cells(stars, np.random.default_rng(1).random(stars.shape) < chances), top=0)
+    assert result.options.absent == ("zero" if chosen else "unknown")
+    assert result.evaluate(pl.DataFrame({"id": range(300), "taste": tastes}))["accuracy"][0] > 0.9
+
+
+@pytest.mark.parametrize(("groups", "dimensions"), [(10, 64), (300, 112)])
+def test_the_width_grows_with_the_number_of_groups(groups, dimensions):
+    ties = cells(
+        np.tile(np.eye(groups), (1500 // groups, 900 // groups))
+        + (np.random.default_rng(0).random((1500, 900)) < 0.001)
+    )
+    result = relstore.solve(ties, clusters=1, top=0)
+    assert result.options.dimensions == dimensions
+    assert_frame_equal(relstore.solve(ties, **result.options.as_dict()).embeddings(), result.embeddings())
+    assert relstore.solve(ties, clusters=1, top=0, dimensions=64).options.dimensions == 64
 
 
 def test_a_split_questionnaire_does_not_become_the_groups():

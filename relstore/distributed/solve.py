@@ -53,7 +53,7 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
     }
     given, cells = RemoteRelation(origin.name, *modes, shards), int(census.values[0].sum())
     del shards  # so that the workers may drop them, if zeros are taken out
-    is_auto = options.measure == "auto"
+    asked, is_auto = options, options.measure == "auto"
     if is_auto:
         options = choose_by_values(Network((_sample(given, cells),)), options)
     if options.absent == "zero":
@@ -63,7 +63,7 @@ def solve_origin(workers: Workers, origin: Origin, options: Options, progress: P
         options = choose_by_counts(weighted.outline, options)
     notes = (*origin.notes, *(() if origin.ingested else census.notes()), *_notes_on(options))
     options = options.replace(overlap=None)
-    run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, options, progress)
+    run = solve_outline(weighted.outline, weighted.for_solver, None, modes, None, asked, options, progress)
     # The check against chance redraws a small table, for which it needs the single ties.
     _sum_over_clusters(run, given if cells > SAMPLED_CELLS else _sample(given, cells))
     layouts = {origin.name: origin.ingested or origin.layout}

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from relstore.network.answers import holds_answers, is_on_a_scale, share_filled
+from relstore._util.arrays import Array, sample_rows, unit_rows
+from relstore.network.answers import holds_answers, share_a_unit, share_filled
 from relstore.network.network import Network
 from relstore.network.outline import Outline
 from relstore.options.solve import Options
@@ -25,6 +26,8 @@ _SPARSE_RELATION, _ROUNDS_WITH_A_SPARSE_RELATION = 5, 8  # the same for one rela
 _DIMENSIONS = 64
 # A setting's vector and its basis then take under 1 KB.
 _MOST_DIMENSIONS = 112
+# With hundreds of groups of one rank, the weaker half of the dimensions holds nearly half of the vectors.
+_CROWDED, _SAMPLED_VECTORS = 0.4, 5000
 # Links can bring out directions that are faint in the ties.
 _SMOOTHED_DIMENSIONS, _SMOOTHED_DIMENSIONS_IF_CHEAP = 80, 256
 _CHEAP_TO_SMOOTH = 20_000  # entities
@@ -56,7 +59,7 @@ def choose_by_values(ties: Network, options: Options) -> Options:
     if answers:
         chosen = {
             "absent": "unknown",
-            "weighting": "none" if all(map(is_on_a_scale, matrices)) else "standard",
+            "weighting": "none" if all(map(share_a_unit, matrices)) else "standard",
             "rounds": 1 if len(matrices) == 1 and share_filled(matrices[0]) >= _COMPLETE else 2,
         }
     else:
@@ -74,6 +77,16 @@ def choose_by_counts(outline: Outline, options: Options) -> Options:
         options,
         {"dimensions": _dimensions(outline, options), "evidence": _evidence(outline), "overlap": overlap},
     )
+
+
+def widened(asked: Options, chosen: Options, vectors: Array) -> Options:
+    """`chosen`, with more dimensions if the width was left open and the `vectors` that it gave are crowded."""
+    if asked.measure != "auto" or "dimensions" in asked.given or chosen.dimensions != _DIMENSIONS:
+        return chosen
+    some = unit_rows(vectors[sample_rows(len(vectors), _SAMPLED_VECTORS)])
+    rising = np.linalg.eigvalsh(some.T @ some)
+    is_crowded = rising[: len(rising) // 2].sum() > _CROWDED * rising.sum()
+    return chosen.replace(dimensions=_MOST_DIMENSIONS) if is_crowded else chosen
 
 
 def _filled(options: Options, chosen: dict[str, Any]) -> Options:

@@ -23,7 +23,7 @@ from relstore.network.outline import Outline
 from relstore.network.relation import Relation, Sides, SummedTies
 from relstore.options.solve import Options
 from relstore.runs.blocks import block_means
-from relstore.runs.choosing import choose
+from relstore.runs.choosing import choose, widened
 from relstore.runs.maps import map_of
 from relstore.similarity.measures.linked import linked_space, smooth_content
 from relstore.similarity.measures.measure import Fit, Measure, measure_for
@@ -229,11 +229,11 @@ def solve_run(
 
     `earlier` has, by mode, these entities' labels in a run to follow, for clustering to start from.
     """
-    options = choose(ties, options)
-    if options.absent == "zero":
+    chosen = choose(ties, options)
+    if chosen.absent == "zero":
         ties = ties.without_zeros()
     return solve_outline(
-        ties.weighted(options), ThreadedShards, ties, modes, links, options, progress, earlier
+        ties.weighted(chosen), ThreadedShards, ties, modes, links, options, chosen, progress, earlier
     )
 
 
@@ -243,11 +243,12 @@ def solve_outline(
     ties: Network | None,
     modes: tuple[str, ...],
     links: Links | None,
+    asked: Options,
     options: Options,
     progress: Progress,
     earlier: Mapping[str, Array] | None = None,
 ) -> Run:
-    """A run on weighted values, wherever their `shards` are."""
+    """A run on weighted values, wherever their `shards` are. `options` were chosen for what was `asked`."""
     check_method(options.method, options, outline, modes, links)
     if options.hybrid == "smooth" and not measure_for(options).has_vectors:
         raise OptionError(
@@ -256,6 +257,9 @@ def solve_outline(
         )
     measure_for(options).check(list(outline.sizes.values()), options)
     fit = measure_for(options).fit(outline, options, shards, progress)
+    if modes[0] in fit.vectors and (wider := widened(asked, options, fit.vectors[modes[0]])) != options:
+        del fit  # or both would be in memory at once
+        options, fit = wider, measure_for(wider).fit(outline, wider, shards, progress)
     run = Run(options, ties, outline, modes, fit, links)
     if links and options.hybrid == "smooth":
         progress("Smoothing over links", None)
