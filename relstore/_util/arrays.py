@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,30 @@ def reciprocal(values: Array, floor: Array | float = 0.0) -> Array:
 
 def unit_rows(rows: Array) -> Array:
     """Rows scaled to length 1. A zero row stays zero."""
-    return rows * reciprocal(row_lengths(rows))[:, None]
+    if rows.size <= BATCH_CELLS:
+        return rows * reciprocal(row_lengths(rows))[:, None]
+    scaled = np.empty(rows.shape, np.result_type(rows, 1.0))
+
+    def scale(part: slice) -> None:
+        np.multiply(rows[part], reciprocal(row_lengths(rows[part]))[:, None], out=scaled[part])
+
+    list(in_threads(scale, chunks(len(rows), BATCH_CELLS // 4 // rows.shape[1])))
+    return scaled
+
+
+def by_pieces(function: Callable[[slice], Array], count: int, dtype: Any) -> Array:
+    """`count` numbers, of which `function` makes a slice at a time: on all cores, and within their caches.
+
+    >>> by_pieces(lambda part: np.arange(5)[part] ** 2, 5, int).tolist()
+    [0, 1, 4, 9, 16]
+    """
+    numbers = np.empty(count, dtype)
+
+    def fill(part: slice) -> None:
+        numbers[part] = function(part)
+
+    list(in_threads(fill, chunks(count, BATCH_CELLS // 8)))
+    return numbers
 
 
 def column_sums(rows: Array) -> Array:

@@ -9,14 +9,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from relstore._util.arrays import Array, chunks
+from relstore._util.arrays import Array, by_pieces
 from relstore.ingest.tidy import id_text
 
 _SEEDS_TRIED = 5  # one fails for ten million ids about once in 400,000 times
 _SPAN_PER_ROW = (
     8  # whole numbers that lie this close together are numbered through a table of all in their span
 )
-_CACHED_ROWS = 1 << 16  # that are compared at a time, so that the work stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +122,9 @@ def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
 
 
 def _renumbered(codes: Array, numbers: Array) -> Array:
-    return codes if np.array_equal(numbers, np.arange(len(numbers))) else numbers.take(codes)
+    if np.array_equal(numbers, np.arange(len(numbers))):
+        return codes
+    return by_pieces(lambda part: numbers.take(codes[part]), len(codes), numbers.dtype)
 
 
 def _natural_order(text: pl.Series) -> Array:
@@ -185,7 +186,7 @@ def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     check = column.hash(seed + 1).to_numpy()
     own = check[rows]
     clashes = np.flatnonzero(
-        np.concatenate([own[codes[part]] != check[part] for part in chunks(len(codes), _CACHED_ROWS)])
+        by_pieces(lambda part: own.take(codes[part]) != check[part], len(codes), np.bool_)
     )
     if len(clashes):
         more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 2)

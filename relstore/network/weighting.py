@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, reciprocal, scale_rows, with_values
+from relstore._util.arrays import Array, by_pieces, reciprocal, scale_rows, with_values
 from relstore.options.solve import Options
 
 _BY_ROW = ("tfidf", "logtfidf")  # the weightings that end by scaling each row to length 1
@@ -80,18 +80,23 @@ class Weighting:
         return scale_rows(cells, _inverse_lengths(cells)) if self.name in _BY_ROW else cells
 
     def _cell_by_cell(self, matrix: sparse.csr_array) -> sparse.csr_array:
-        values = matrix.data
-        if self.column_means is not None:
-            means = self.column_means[matrix.indices]
-            values = values - means
-            values[np.abs(values) <= _LEAST_DEVIATION * np.abs(means)] = 0
-        if self.name == "binary":
-            values = np.sign(values)
-        elif self.name in _LOGARITHMIC:
-            values = np.copysign(np.log1p(np.abs(values)), values)
-        if np.any(self.column_factors != 1):
-            values = values * self.column_factors[matrix.indices]
-        return matrix if values is matrix.data else with_values(matrix, values)
+        changes_values = self.column_means is not None or self.name in ("binary", *_LOGARITHMIC)
+        if not changes_values and np.all(self.column_factors == 1):
+            return matrix
+
+        def weighted(part: slice) -> Array:
+            values, columns = matrix.data[part], matrix.indices[part]
+            if self.column_means is not None:
+                means = self.column_means[columns]
+                values = values - means
+                values[np.abs(values) <= _LEAST_DEVIATION * np.abs(means)] = 0
+            if self.name == "binary":
+                values = np.sign(values)
+            elif self.name in _LOGARITHMIC:
+                values = np.copysign(np.log1p(np.abs(values)), values)
+            return values * self.column_factors[columns]
+
+        return with_values(matrix, by_pieces(weighted, matrix.nnz, np.float64))
 
 
 def weighted_columns(new: sparse.csr_array, table: sparse.csr_array, options: Options) -> sparse.csr_array:
