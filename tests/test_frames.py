@@ -246,7 +246,7 @@ def test_a_result_prints_and_escapes():
         ({"rounds": 1.5}, "whole number"),
         ({"measure": "cos"}, "one of"),
         ({"measure": "cosine", "rounds": 2}, "only to --measure generalized"),
-        ({"measure": "cosine", "dimensions": 5}, "--rounds or --measure lsa"),
+        ({"measure": "cosine", "dimensions": 5}, "--rounds, or --measure lsa"),
         ({"hybrid": "smooth"}, "--links"),
         ({"weights": {"other": 2}}, "not being solved"),
         ({"min_ties": 9}, "leaves nothing"),

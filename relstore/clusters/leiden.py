@@ -11,6 +11,7 @@ from relstore.clusters.lloyd import best_fits
 from relstore.clusters.method import Groups, Method, Placement, Task, spread
 from relstore.neighbors.search import neighbors_of
 from relstore.network.components import largest_first
+from relstore.similarity.spaces.space import Space
 
 _NEIGHBORS = 10  # the default of --top, so that the run's own lists serve
 _PASSES = 2  # as in the authors' library
@@ -20,7 +21,7 @@ _STRIDE = 4.0  # between resolutions, until one is too low and another too high
 
 class Leiden(Method):
     def group(self, task: Task) -> Groups:
-        graph = _graph(task.neighbors(_NEIGHBORS), task.space.members)
+        graph = _graph(task.neighbors(_NEIGHBORS), task.space)
         found = (
             _with_count(graph, task.asked, task.seed) if task.asked else [_communities(graph, 1.0, task.seed)]
         )
@@ -51,9 +52,13 @@ def _arrows(neighbors: Array, size: int) -> sparse.csr_array:
     )
 
 
-def _graph(neighbors: Array, members: Array) -> sparse.csr_array:
+def _graph(neighbors: Array, space: Space) -> sparse.csr_array:
     """An edge weighs 2 where each lists the other, and 1 where only one does."""
-    arrows = _arrows(neighbors[members], len(neighbors))[:, members]
+    arrows = _arrows(neighbors, len(neighbors))
+    # In a small table, the lists reach as far as opposites.
+    arrows.data[space.pairs(*arrows.tocoo().coords) <= 0] = 0
+    arrows.eliminate_zeros()
+    arrows = arrows[space.members][:, space.members]
     return sparse.csr_array(arrows + arrows.T)
 
 
