@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from relstore.results.result import Result
     from relstore.series.series import Series
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "OptionError",
