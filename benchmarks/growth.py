@@ -9,10 +9,11 @@ import polars as pl
 import relstore
 from benchmarks import planted
 from benchmarks.measuring import command, duration, seconds, table
-from relstore.options.registry import HYBRIDS, MEASURES, METHODS
-from relstore.storage.schema import VIEWS
+from relstore.options.registry import MEASURES, METHODS
+from relstore.storage.migration import VIEWS
 
 OBJECTS = (10_000, 100_000)
+HYBRIDS = ("smooth", "combined", "context")
 
 
 def timings(folder: Path, objects: int) -> Iterator[tuple[str, float]]:
@@ -20,11 +21,12 @@ def timings(folder: Path, objects: int) -> Iterator[tuple[str, float]]:
     path, ties = folder / "growth.duckdb", planted.ties(10 * objects, objects, objects // 10)
     links, store, (a, b) = planted.links(5 * objects, objects), relstore.open(path), ties["object"][:2]
     ties.write_parquet(folder / "ties.parquet")
+    ties.head(1000).with_columns(object="new " + pl.col("object")).write_parquet(folder / "new.parquet")
     store.ingest(planted.labels(objects, 8), name="labels", attributes=True)
     commands = [
         f"ingest {folder}/ties.parquet", "solve", "cluster", f"similar {a}", f"explain {a} {b}",
         "evaluate labels.label", "query select(1)", f"export neighbors {folder}/out.parquet",
-        f"report {folder}/out.html", "info",
+        f"report {folder}/out.html", "info", "describe", f"place {folder}/new.parquet", "assess",
     ]  # fmt: skip
     for line in commands:
         yield f"`relstore {line.split()[0]}`", command(path, *line.split()).seconds
@@ -62,7 +64,7 @@ def timings(folder: Path, objects: int) -> Iterator[tuple[str, float]]:
     solves = {f"Measure `{measure}`": {"measure": measure} for measure in MEASURES}
     solves["Round 2, 100 dimensions"] = {"rounds": 2, "dimensions": 100}
     solves |= {f"Hybrid `{hybrid}`": {"links": "links", "hybrid": hybrid} for hybrid in HYBRIDS}
-    solves["Hybrid `combined` of `cosine`"] = {"links": "links", "measure": "cosine"}
+    solves["Hybrid `combined` of `cosine`"] = {"links": "links", "measure": "cosine", "hybrid": "combined"}
     for name, options in solves.items():
         yield f"{name}, solved and stored", seconds(partial(store.solve, **options))
         if name.endswith("`cosine`"):
