@@ -6,6 +6,7 @@ import numpy as np
 
 from relstore._util.arrays import Array, unit_rows
 from relstore._util.memory import require_memory
+from relstore._util.progress import warn_if_long
 from relstore.clusters.merging import merge_means
 from relstore.clusters.method import ALL_PAIRS_UP_TO, Groups, Method, Shape, Task, spread
 from relstore.errors import OptionError, TooLargeError
@@ -15,6 +16,7 @@ _WITH_VECTORS_UP_TO = 200_000  # memory is linear, but time is not: this takes m
 _BYTES_PER_PAIR = 16.0
 # For narrow vectors, cluster means are quicker than a matrix of distances from this size on.
 _NARROW, _MEANS_FROM = 128, 1024
+_SECONDS_PER_PRODUCT = 1.5e-10  # for each pair and dimension, over all the merges
 
 
 class Linkage(Method):
@@ -36,6 +38,8 @@ class Linkage(Method):
         factors = space.linear().factors().thin
         assert factors is not None
         left, right = (factor[space.members].astype(np.float64) for factor in factors)
+        seconds = _SECONDS_PER_PRODUCT * len(left) * left.size
+        warn_if_long(f"--method {self.name}", seconds, "The default method is quick.")
         if space.vectors is not None:
             return merge_means(unit_rows(left), None, ward=self.name == "ward")
         return merge_means(left, right, ward=False)

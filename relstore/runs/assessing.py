@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from relstore._util.arrays import Array
-from relstore._util.progress import Progress
+from relstore._util.progress import Progress, warn_if_long
 from relstore._util.threads import in_threads
 from relstore.clusters.method import method_named
 from relstore.errors import InputError
@@ -23,6 +23,7 @@ FEWEST_DRAWS = 19  # with fewer, p cannot reach 0.05
 MOST_DRAWS = 100_000
 # Draws × ties that a default may cost: a few minutes on a laptop.
 _BUDGET = 100_000_000
+_SECONDS_PER_TIE = 2e-6  # of one draw, on one core
 # From this many ties a solve keeps all cores busy by itself, and solves side by side would only take memory.
 _ONE_AT_A_TIME = 1_000_000
 
@@ -38,6 +39,9 @@ def assessed(run: Run, mode: str, draws: int | None, seed: int, progress: Progre
     tie_tables = [each for each in run.tie_tables() if each.relation.touches(mode)]
     ties = sum(each.matrix.nnz for each in tie_tables if each.matrix is not None)
     draws = draws or int(np.clip(_BUDGET // ties, FEWEST_DRAWS, USUAL_DRAWS))
+    warn_if_long(
+        f"Assessing on {draws:,} draws", _SECONDS_PER_TIE * ties * draws, "Fewer --draws are quicker."
+    )
     first, *streams = np.random.default_rng(seed).spawn(draws + 1)
     progress("Assessing", 0.0)
     test, stability = (
