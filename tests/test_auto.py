@@ -58,6 +58,7 @@ def tables():
             "logtfidf",
             2,
         ),
+        "sliders with gaps": (cells(np.rint(50 + 10 * leaning), kept < 0.6), "unknown", "none", 2),
         "measurements in one unit": (long(leaning + 20), "unknown", "none", 1),
         "purchases with refunds": (
             cells(member * random.integers(-3, 40, member.shape)),
@@ -174,12 +175,12 @@ def test_sparse_ratings_are_answers_unless_the_choice_of_items_says_more(chosen)
     assert result.evaluate(pl.DataFrame({"id": range(300), "taste": tastes}))["accuracy"][0] > 0.9
 
 
-@pytest.mark.parametrize(("groups", "dimensions"), [(10, 64), (300, 112)])
+@pytest.mark.parametrize(("groups", "dimensions"), [(10, 64), (1000, 112)])
 def test_the_width_grows_with_the_number_of_groups(groups, dimensions):
-    ties = cells(
-        np.tile(np.eye(groups), (1500 // groups, 900 // groups))
-        + (np.random.default_rng(0).random((1500, 900)) < 0.001)
-    )
+    random, objects = np.random.default_rng(0), np.repeat(np.arange(20_000), 12)
+    own = objects % groups + groups * random.integers(5000 // groups, size=len(objects))
+    settings = np.where(random.random(len(own)) < 0.5, own, random.integers(5000, size=len(own)))
+    ties = pl.DataFrame({"object": objects, "setting": settings}).unique()
     result = relstore.solve(ties, clusters=1, top=0)
     assert result.options.dimensions == dimensions
     assert_frame_equal(relstore.solve(ties, **result.options.as_dict()).embeddings(), result.embeddings())

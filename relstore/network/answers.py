@@ -15,7 +15,7 @@ from relstore._util.arrays import Array, reciprocal, sample_rows, with_values
 _MOST_LEVELS = 11  # a scale from 0 to 10
 _LEAST_COUNT_LEVELS = 4  # fewer levels of falling frequency may be yes, no and abstain
 _FULL = 0.75  # share of filled cells from which the gaps can say little
-_FULL_IF_SIGNED = 0.5  # signed values are seldom amounts, so less proof is needed
+_HALF_FULL = 0.5  # enough where there is other proof: signs, or values that predict each other
 _LEAST_ASKED = 0.25  # a split questionnaire is fuller than this, and a table of ratings is not
 _LEAST_NEGATIVE = 0.02  # fewer negative values than this are refunds and slips
 _ENOUGH_ANSWERS = 10  # for the mean of a setting
@@ -47,13 +47,15 @@ def holds_answers(matrix: sparse.csr_array) -> bool:
     asked = np.bincount(matrix.indices, minlength=width)
     widely_asked = bool(np.median(asked) >= min(_ENOUGH_ANSWERS, height / 2))
     if np.mean(values < 0) >= _LEAST_NEGATIVE:
-        return widely_asked and (on_a_scale or filled >= _FULL_IF_SIGNED)
+        return widely_asked and (on_a_scale or filled >= _HALF_FULL)
     if _has_too_many_zeros(matrix, float(np.mean(values == 0)), len(frequencies)):
         return False
     if filled >= _FULL:
         return on_a_scale or _holds_measurements(matrix)
     like_counts = len(frequencies) >= _LEAST_COUNT_LEVELS and (np.diff(frequencies[:3]) < 0).all()
-    if like_counts or not (on_a_scale and widely_asked):
+    if like_counts or not widely_asked:
+        return False
+    if not (on_a_scale or (filled >= _HALF_FULL and _holds_measurements(matrix))):
         return False
     some, given = _corner(matrix)
     in_values = _pattern(_deviations(some, given)[1])

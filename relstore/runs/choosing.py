@@ -21,7 +21,7 @@ from relstore.similarity.solver.start import EXACT_UP_TO
 # Answers this complete are best compared as they are. A second round serves pairs who share few.
 _COMPLETE = 0.8
 _SPARSE_NETWORK, _ROUNDS_ON_SPARSE_NETWORKS = 20, 4  # links for each node, and rounds below that
-_SPARSE_RELATION, _ROUNDS_WITH_A_SPARSE_RELATION = 5, 8  # the same for one relation among several
+_SPARSE_RELATION, _ROUNDS_WITH_A_SPARSE_RELATION = 5, 16  # the same for one relation among several
 # Neighbours are as good at 64 dimensions as at twice that, in half the time.
 _DIMENSIONS = 64
 # A setting's vector and its basis then take under 1 KB.
