@@ -14,7 +14,7 @@ from literal import long, planted
 from test_migration import plain_rows, unpack_format_1
 
 import relstore
-from relstore.storage import connection
+from relstore.storage import connection, schema
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -27,10 +27,12 @@ COMPARED = {
 # Runs a command again and again in forked children, each of which gets the signal one step later: before
 # each statement that it sends to DuckDB, and then a moment into the commit and the closing checkpoint.
 _INTERRUPTER = """
-import itertools, os, shutil, sys, threading
+import os, shutil, signal, sys, threading
 import duckdb, scipy.sparse.csgraph, scipy.sparse.linalg
+import relstore.api.ingesting, relstore.api.stored_runs, relstore.cli.ingest, relstore.cli.solve
 from relstore.cli import main
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 number, attempts, command = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
 
 class Counting:
@@ -76,10 +78,24 @@ print(*(attempt(*point) for point in points))
 
 def contents(path):
     store = relstore.open(path)
-    tables = {
-        name: store.query(f"from {name} order by all").rows() for name in ("ties", "neighbors", "clusters")
-    }
-    return tables, store.query("select run, rounds, stale from runs").rows(), store.result().matrix().tolist()
+    with schema.reading(store.path):  # so that the reads share one connection
+        tables = [
+            store.query(f"from {name} order by all").rows() for name in ("ties", "neighbors", "clusters")
+        ]
+        return (
+            tables,
+            store.query("select run, rounds, stale from runs").rows(),
+            store.result().matrix().tolist(),
+        )
+
+
+def distinct_attempts():
+    """The stores that the attempts left. Many are the same to the byte, and one of those can stand for the rest."""
+
+    def stored(path):
+        return tuple(file.read_bytes() for file in sorted(Path().glob(f"{path}*")))
+
+    return list({stored(path): path for path in Path().glob("try-*.duckdb")}.values())
 
 
 @pytest.fixture
@@ -103,7 +119,7 @@ def test_a_signal_at_any_point_leaves_the_old_or_the_new_store(solved, command, 
     assert ran.returncode == 0 and "Traceback" not in ran.stderr, ran.stderr
     assert ran.stdout.split().count("-9" if number == signal.SIGKILL else "130") >= 2
     finished = contents("try-1000000-None.duckdb")
-    found = [contents(path) for path in Path().glob("try-*.duckdb")]
+    found = [contents(path) for path in distinct_attempts()]
     assert finished != solved and solved in found
     assert all(each in (solved, finished) for each in found)
     for path in Path().glob("try-*.duckdb.wal"):
@@ -121,7 +137,7 @@ def test_a_kill_during_migration_leaves_the_old_or_the_new_store(store):
     )
     assert ran.returncode == 0, ran.stderr
     states = set()
-    for path in Path().glob("try-*.duckdb"):
+    for path in distinct_attempts():
         assert plain_rows(path, COMPARED) == before
         with duckdb.connect(path, read_only=True) as plain:
             names = {name for (name,) in plain.execute("show tables").fetchall()}
