@@ -119,3 +119,23 @@ def test_a_question_opens_the_store_once(two, cli, monkeypatch, command):
     monkeypatch.setattr(connection, "_open", lambda *given: opened.append(given) or open_store(*given))
     cli(*command.split())
     assert len(opened) == 1
+
+
+@pytest.mark.parametrize("name", ["default", "mine"])
+def test_a_run_and_a_series_never_hide_each_other(store, cli, women, name):
+    store.ingest(women.join(pl.DataFrame({"year": [1, 2]}), how="cross"), name="a", time="year")
+    solve = ("solve", "--name", name, "--measure", "cosine")
+    cli(*solve)
+    assert f"run '{name}', on 'a', is now called '{name}-a'" in cli(*solve, "--per", "time").stderr
+    assert store.result(name).period == "2" and store.result(f"{name}-a").period is None
+    assert store.info().filter(kind="series")["name"].to_list() == [name]
+    assert f"series '{name}', on 'a', is now called '{name}-a-2'" in cli(*solve).stderr
+    assert store.result(name).period is None and store.series(f"{name}-a-2").periods == ["1", "2"]
+
+
+def test_the_only_series_is_said_to_be_stale(store, cli, women):
+    store.ingest(women.join(pl.DataFrame({"year": [1, 2]}), how="cross"), name="a", time="year")
+    cli("export", "a", "before any run.csv")
+    store.solve(per="time", name="s", measure="cosine")
+    store.drop("a")
+    assert "is stale" in cli("similar", "Nora").stderr

@@ -44,5 +44,6 @@ def _kind_of(connection: Connection, name: str, asked: str | None) -> str:
         return kinds[0]
     if name.lower() in schema.names_in(connection) and asked in (None, "table"):
         raise StoreError(f"relstore did not ingest {name!r}, and will not drop it.")
-    known = [*series, *runs, *(entry.name for entry in tables.values())]
+    names = {"series": [*series], "run": runs, "table": [entry.name for entry in tables.values()]}
+    known = [each for kind in names if asked in (None, kind) for each in names[kind]]
     raise StoreError(f"The store has no {asked or 'table or run'} {name!r}.{did_you_mean(name, known)}")

@@ -52,7 +52,7 @@ store_option = click.option(
 run_option = click.option(
     "--run",
     metavar="RUN",
-    shell_complete=completing("run"),
+    shell_complete=completing("run", "series"),
     help="Default: the run called default, or the only one.",
 )
 mode_option = click.option("--mode", metavar="MODE", help="The kind of entity. Default: the objects.")

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @click.option(
     "--follow",
     metavar="RUN",
-    shell_complete=completing("run"),
+    shell_complete=completing("run", "series"),
     help="Keep that run's cluster numbers and orientation.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on Dask. TABLE may then be a Parquet folder.")

@@ -1,4 +1,4 @@
-"""Solving another table replaces the run called `default`. The run that had the name is kept under another."""
+"""A name stands for one run or one series. What had it, and is not simply solved again, is kept under another."""
 
 from __future__ import annotations
 
@@ -16,17 +16,23 @@ DEFAULT = "default"
 
 def make_way(connection: Connection, name: str, relations: Sequence[str], *, series: bool) -> list[str]:
     """Prepare for a run or series `name` on these relations. Returns notes for the user."""
-    kind = "series" if series else "run"
+    kind, other_kind = ("series", "run") if series else ("run", "series")
+    if old := _relations_of(connection, other_kind, name):
+        return [_set_aside(connection, other_kind, name, old)]
     old = _relations_of(connection, kind, name)
     if old is None or set(old) == set(relations):
         return []
     if name != DEFAULT:
         return [f"This replaced the {kind} {name!r}, which was on {a_few(old)}."]
-    first = f"{DEFAULT}-{'+'.join(PurePath(table).name for table in old)}"  # a Dask run is on a folder
+    return [_set_aside(connection, kind, name, old)]
+
+
+def _set_aside(connection: Connection, kind: str, name: str, relations: list[str]) -> str:
+    first = f"{name}-{'+'.join(PurePath(table).name for table in relations)}"  # a Dask run is on a folder
     names = chain([first], (f"{first}-{number}" for number in count(2)))
-    aside = next(each for each in names if _may_take(connection, kind, each, old))
-    _rename(connection, kind, aside)
-    return [f"The earlier {kind} {DEFAULT!r}, on {a_few(old)}, is now called {aside!r}."]
+    aside = next(each for each in names if _may_take(connection, kind, each, relations))
+    _rename(connection, kind, name, aside)
+    return f"The earlier {kind} {name!r}, on {a_few(relations)}, is now called {aside!r}."
 
 
 def _may_take(connection: Connection, kind: str, name: str, relations: list[str]) -> bool:
@@ -43,12 +49,12 @@ def _relations_of(connection: Connection, kind: str, name: str) -> list[str] | N
     return [relation[0] for relation in json.loads(rows[0][0])["relations"]] if rows else None
 
 
-def _rename(connection: Connection, kind: str, name: str) -> None:
+def _rename(connection: Connection, kind: str, old: str, name: str) -> None:
     earlier = connection.execute(f"select run from _relstore_runs where {kind} = ?", [name]).fetchall()
     delete_runs(connection, [run for (run,) in earlier])
     changes = "series = $1, run = $1 || '/' || period" if kind == "series" else "run = $1"
     connection.execute(
-        f"update _relstore_runs set {changes}, set_aside = true where {kind} = $2", [name, DEFAULT]
+        f"update _relstore_runs set {changes}, set_aside = true where {kind} = $2", [name, old]
     )
     connection.execute(
         "update _relstore_modes m set run = r.run from _relstore_runs r where r.run_id = m.run_id and r.run <> m.run"

@@ -11,7 +11,7 @@ import polars as pl
 from relstore._util.duckdb_rows import as_frame, columns_of_type
 from relstore._util.memory import ALWAYS_FITS, available_memory
 from relstore._util.messages import a_few, counted, did_you_mean, disk_advice
-from relstore.errors import InputError, OptionError, TooLargeError
+from relstore.errors import InputError, OptionError, StoreError, TooLargeError
 from relstore.storage import catalog
 from relstore.storage.connection import Connection, fetch, interruptibly, quote, reason, scalar
 from relstore.storage.names import name_columns, sure_name_columns
@@ -58,7 +58,7 @@ def _answer(connection: Connection, sql: str, parameters: Sequence[Any]) -> pl.D
 
 
 def contents(connection: Connection) -> pl.DataFrame:
-    """A row for each table and run."""
+    """A row for each table, series and run."""
     own = catalog.own_tables(connection)
     rows: list[tuple[str, str, int | None, str]] = []
     for key, name in catalog.user_tables(connection).items():
@@ -69,6 +69,8 @@ def contents(connection: Connection) -> pl.DataFrame:
             )
         else:
             rows.append((name, "other", None, "not made by relstore"))
+    for name, runs in catalog.series_runs(connection).items():
+        rows.append((name, "series", None, f"{counted(len(runs), 'period')}, up to {runs[-1]}"))
     if catalog.run_names(connection):
         for run in fetch(connection, "from _relstore_runs order by run_id").rows(named=True):
             rows.append((run["run"], "run", None, _run_in_words(connection, run)))
@@ -93,9 +95,11 @@ def _run_in_words(connection: Connection, run: dict[str, Any]) -> str:
 
 
 def stale_note(connection: Connection, run: str | None) -> str | None:
-    names = catalog.run_names(connection)
-    run = run or ("default" if len(names) != 1 else names[0])
-    if not names or not scalar(connection, "select bool_or(stale) from runs where ? in (run, series)", [run]):
+    try:
+        run = catalog.run_named(connection, run)
+    except StoreError:  # the command says so itself, if it needs a run
+        return None
+    if not scalar(connection, "select stale from _relstore_runs where run = ?", [run]):
         return None
     return f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
 
