@@ -87,7 +87,7 @@ def solve(
     *,
     links: Frame | None = ...,
     per: None = ...,
-    follow: Result | None = ...,
+    follow: Result | Series | None = ...,
     progress: Progress = ...,
     **keywords: Unpack[SolveKeywords],
 ) -> Result: ...
@@ -180,7 +180,8 @@ def _over_time(given: dict[str, Any]) -> dict[str, Any]:
             raise OptionError(
                 "--follow and --per do not go together: each period follows the one before. Choose one."
             )
-        found["follow"] = given.pop("follow")
+        earlier = given.pop("follow")
+        found["follow"] = earlier.latest if isinstance(earlier, Series) else earlier
     return found
 
 
@@ -206,6 +207,7 @@ def solve_checked(
             for each in series.values()
         ]
         spans = flag_words({"per": request.per} | ({"window": request.window} if request.window > 1 else {}))
+        spans += [] if name == "default" else ["--name", name]
         again = repeating_line(
             results[0].inputs, results[0].options.replace(where=request.options.where), *spans
         )

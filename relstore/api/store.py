@@ -87,7 +87,7 @@ class Store:
         name: str = ...,
         links: str | None = ...,
         per: None = ...,
-        follow: str | Result | None = ...,
+        follow: str | Result | Series | None = ...,
         progress: Progress = ...,
         **keywords: Unpack[SolveKeywords],
     ) -> Result: ...

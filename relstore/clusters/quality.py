@@ -49,6 +49,8 @@ def _distance(similarities: Array) -> Array:
 def silhouettes(gaps: Array, labels: Array) -> Array:
     """Each entity's silhouette (Rousseeuw 1987), from the distances of all pairs. It is 0 for one that is alone."""
     everyone, sizes = np.arange(len(labels)), np.bincount(labels)
+    if np.count_nonzero(sizes) < 2:  # there is no other cluster to be nearer to
+        return np.zeros(len(labels))
     totals = (labels == np.arange(len(sizes))[:, None]).astype(gaps.dtype) @ gaps
     inside = totals[labels, everyone] / np.maximum(sizes[labels] - 1, 1)
     means = totals / np.maximum(sizes, 1)[:, None]

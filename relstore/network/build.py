@@ -158,7 +158,7 @@ def _with_links(inputs: Inputs, name: str, table: Table, *, filtered: bool) -> I
     linked, (sources, targets) = number_ids(table.frame.get_columns()[:2])
     rows = known.rows(linked.text)
     extra = np.flatnonzero(rows < 0)
-    if len(extra) == len(linked):
+    if 0 < len(extra) == len(linked):  # a period may have no links at all
         raise InputError(
             f"No id in {name!r} ({a_few(linked.text.head(3).to_list())}) is an id of mode {mode!r} "
             f"({a_few(known.text.head(3).to_list())}). The links must join the same ids as the relation has."

@@ -16,6 +16,7 @@ REASONS = (
     "no variation: all its values are equal",
     "no direction: its ties cancel out, or lie outside the dimensions that were kept",
     "no content: neither it nor anything that it links to has ties that can be compared",
+    "no variation: each of its answers is the mean answer to that question",
 )
 # float32 sums are off by about this much, so anything closer to ±1 is ±1. The views do the same.
 CERTAIN = 0.999999
@@ -48,7 +49,8 @@ def reasons(run: Run, mode: str) -> pl.Series:
     linked = np.zeros(len(defined), np.bool_)
     if run.links and run.is_linked(mode):
         linked = np.diff(run.links.matrix.indptr) > 0
-    codes = np.select([linked, *tests], [3, 1, 2], 0)
+    gives_answers = run.options.absent == "unknown" and mode == run.modes[0]
+    codes = np.select([linked, *tests], [3, 4 if gives_answers else 1, 2], 0)
     return pl.Series("reason", REASONS).gather(nullable(codes, ~defined))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -54,13 +54,16 @@ def _rows_by_relation(
             f"This run has the relations {a_few(names)}. Say which one these rows are for with --table, "
             "or in Python pass a dict from those names to frames."
         )
+    read = {
+        name: _read(data, inputs.layouts[name], options, run.outline.one_mode) for name, data in given.items()
+    }
+    nodes = _nodes_to_place(read.values(), inputs.ids[mode]) if len(run.modes) == 1 else pl.Series()
     found = {}
-    for name, data in given.items():
-        rows = _read(data, inputs.layouts[name], options, run.outline.one_mode)
+    for name, rows in read.items():
         if name + REVERSED in relations and run.outline.one_mode:
-            found[name], found[name + REVERSED] = _out_and_in(rows, inputs.ids[mode])
+            found[name], found[name + REVERSED] = _out_and_in(rows, nodes)
         elif len(run.modes) == 1:
-            found[name] = _new_nodes_first(rows, inputs.ids[mode])
+            found[name] = pl.concat(_out_and_in(rows, nodes)).unique()
         else:
             found[name] = rows if relations[name].row_mode == mode else rows[:, [1, 0, 2]]
     return found
@@ -110,18 +113,21 @@ def new_rows(
     return ids, matrices, unknown
 
 
-def _out_and_in(links: pl.DataFrame, known: Ids) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Directed links, as the ties of the nodes that they leave and of the new nodes that they reach."""
-    from_new, to_new = (pl.Series(known.rows(links[end]) < 0) for end in ("source", "target"))
-    return links.filter(from_new | ~to_new), links.filter(to_new)[:, [1, 0, 2]]
+def _nodes_to_place(tables: Iterable[pl.DataFrame], known: Ids) -> pl.Series:
+    """Every new node, at either end of a link, and the source of each link between two nodes of the run."""
+    found = []
+    for links in tables:
+        to_new = pl.Series(known.rows(links["target"]) < 0)
+        from_new = pl.Series(known.rows(links["source"]) < 0)
+        found += [links["source"].filter(from_new | ~to_new), links["target"].filter(to_new)]
+    return pl.concat(found).unique()
 
 
-def _new_nodes_first(links: pl.DataFrame, known: Ids) -> pl.DataFrame:
-    """Undirected links, turned so that a new node is the source, whichever end it was given as."""
-    source, target = pl.col("source"), pl.col("target")
-    turn = pl.Series((known.rows(links["source"]) >= 0) & (known.rows(links["target"]) < 0))
-    turned = links.filter(turn).select(source=target, target=source, weight="weight")
-    return pl.concat([links.filter(~turn), turned], how="vertical_relaxed").unique()
+def _out_and_in(links: pl.DataFrame, nodes: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The links that leave these nodes and those that reach them, each with that node as its source."""
+    turned = links.select(source="target", target="source", weight="weight")
+    is_placed = pl.col("source").is_in(nodes.implode())
+    return links.filter(is_placed), turned.filter(is_placed)
 
 
 def _layout(source: Source, own: Layout, given: Mapping[str, Any], one_mode: bool) -> Layout:

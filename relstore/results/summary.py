@@ -47,8 +47,15 @@ def summarize(result: Result) -> list[str]:
     found = [line for mode in result.modes for line in findings(result, mode)]
     lines = [*found, *cautions(result), *data_lines(result), *method_lines(result)]
     if result.options.rounds:
-        lines.append(repeating_line(result.inputs, result.options))
+        lines.append(repeating_line(result.inputs, result.options, *_naming_flags(result)))
     return [type(line)(printable(line)) for line in lines]
+
+
+def _naming_flags(result: Result) -> list[str]:
+    """Without them, a repeat would replace the run `default`, or lose the numbers that were carried over."""
+    follows = result.run.clusterings[result.modes[0]].moved is not None
+    name = [] if result.series or result.name == "default" else ["--name", result.name]
+    return ["--follow", result.name, *name] if follows else name
 
 
 def findings(result: Result, mode: str) -> Iterator[str]:

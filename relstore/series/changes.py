@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from relstore._util.messages import a_few, counted, in_words, plural
+from relstore.results.nouns import noun_of
 from relstore.results.result import Result
 
 
@@ -20,7 +21,9 @@ def changes(earlier: Result, result: Result) -> Iterator[str]:
         if not known.any() or now.moved is None:
             continue
         kept, moved = np.count_nonzero(known & (numbers == before)), int(now.moved.sum())
-        line = f"Since run {earlier.name!r}, {kept:,} of {counted(int(known.sum()), mode)} kept their group's number"
+        noun = noun_of(result.inputs, mode)
+        since = "the last run" if earlier.name == result.name else f"run {earlier.name!r}"
+        line = f"Since {since}, {kept:,} of {counted(int(known.sum()), noun)} kept their group's number"
         line += f", and {moved:,} moved to another group"
         if moved:
             line += f" ({a_few(result.ids_of(mode).text.filter(now.moved).head(3).to_list(), 3, moved)})"
@@ -31,8 +34,9 @@ def changes(earlier: Result, result: Result) -> Iterator[str]:
             line += f" New: {newcomers:,}."
         yield line
         for verb, groups in (
-            ("New", np.setdiff1d(now.numbers, then.numbers)),
-            ("Ended", np.setdiff1d(then.numbers, now.numbers)),
+            ("began", np.setdiff1d(now.numbers, then.numbers)),
+            ("ended", np.setdiff1d(then.numbers, now.numbers)),
         ):
             if len(groups):
-                yield f"{verb} groups of {plural(mode)}: {in_words([str(number) for number in groups])}."
+                which = "group" if len(groups) == 1 else "groups"
+                yield f"Among the {plural(noun)}, {which} {in_words([*map(str, groups)])} {verb}."

@@ -11,6 +11,7 @@ import polars as pl
 from relstore._util.messages import a_few, counted, in_words, plural, printable
 from relstore.errors import OptionError
 from relstore.results import frames, summary
+from relstore.results.nouns import noun_of
 from relstore.results.result import Result
 
 _BUSIEST = 3  # periods that the summary names
@@ -77,9 +78,10 @@ class Series(Mapping[str, Result]):
         groups = (
             counted(counts[-1], "group") if counts[0] == counts[-1] else f"{counts[0]} to {counts[-1]} groups"
         )
+        span = f"{len(self):,} periods from {periods[0]} to {periods[-1]}" if len(self) > 1 else periods[0]
+        noun = noun_of(self.latest.inputs, mode)
         lines = [
-            f"Series {self.name!r}: in {counted(len(self), 'period')} from {periods[0]} to {periods[-1]}, "
-            f"the {plural(mode)} fall into {groups}.",
+            f"Series {self.name!r}: in {span}, the {plural(noun)} fall into {groups}.",
             self._moves(mode),
             *self.notes,
             *(
@@ -94,9 +96,9 @@ class Series(Mapping[str, Result]):
         return [type(line)(printable(line)) for line in lines]
 
     def _moves(self, mode: str) -> str:
-        moves = self.trajectories(mode).filter("moved")
+        moves, noun = self.trajectories(mode).filter("moved"), noun_of(self.latest.inputs, mode)
         if not moves.height:
-            return f"No {mode} moved to another group."
+            return f"No {noun} moved to another group."
         busiest = (
             moves.group_by("period", maintain_order=True)
             .len()
@@ -104,7 +106,7 @@ class Series(Mapping[str, Result]):
         )
         when = in_words([f"{period} ({count:,})" for period, count in busiest.head(_BUSIEST).rows()])
         most = "most of all " if busiest.height > _BUSIEST else ""
-        movers = counted(moves["id"].n_unique(), mode)
+        movers = counted(moves["id"].n_unique(), noun)
         return f"{movers} made {counted(moves.height, 'move')} to another group, {most}in {when}."
 
     def __repr__(self) -> str:

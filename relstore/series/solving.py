@@ -39,7 +39,8 @@ def solve_inputs(
     if follow is None:
         return anchored([_solved(inputs, options, name, progress, History())])[0]
     history = History.of(follow)
-    if not history.labels_for(inputs):
+    shared = (mode for mode in inputs.ids if mode in follow.modes)
+    if not any((follow.ids_of(mode).rows(inputs.ids[mode].text) >= 0).any() for mode in shared):
         raise OptionError(
             f"--follow names the run {follow.name!r}, which has no entity in common with these ties. "
             "Follow a run of the same table, or leave it out."
