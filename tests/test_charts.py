@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 import relstore
 from relstore import charts
-from relstore.charts.layout import exact_repulsion, grid_repulsion
+from relstore.charts.tsne import exact_repulsion, grid_repulsion
 
 
 @pytest.fixture

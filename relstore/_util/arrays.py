@@ -13,7 +13,7 @@ from relstore._util.threads import in_threads
 
 Array = NDArray[Any]
 
-# Cells in one working block: large enough for BLAS, small enough to stay near the cache.
+# Cells in one batch of work: large enough for BLAS, small enough to stay near the cache.
 BATCH_CELLS = 1 << 20
 _HASH_STEPS = 1_000_003  # odd, so that whole values keep all the bits of a hash
 
@@ -40,8 +40,8 @@ def unit_rows(rows: Array) -> Array:
         return rows * reciprocal(row_lengths(rows))[:, None]
     scaled = np.empty(rows.shape, np.result_type(rows, 1.0))
 
-    def scale(part: slice) -> None:
-        np.multiply(rows[part], reciprocal(row_lengths(rows[part]))[:, None], out=scaled[part])
+    def scale(batch: slice) -> None:
+        np.multiply(rows[batch], reciprocal(row_lengths(rows[batch]))[:, None], out=scaled[batch])
 
     list(in_threads(scale, chunks(len(rows), BATCH_CELLS // 4 // rows.shape[1])))
     return scaled
@@ -50,13 +50,13 @@ def unit_rows(rows: Array) -> Array:
 def by_pieces(function: Callable[[slice], Array], count: int, dtype: Any) -> Array:
     """`count` numbers, of which `function` makes a slice at a time: on all cores, and within their caches.
 
-    >>> by_pieces(lambda part: np.arange(5)[part] ** 2, 5, int).tolist()
+    >>> by_pieces(lambda batch: np.arange(5)[batch] ** 2, 5, int).tolist()
     [0, 1, 4, 9, 16]
     """
     numbers = np.empty(count, dtype)
 
-    def fill(part: slice) -> None:
-        numbers[part] = function(part)
+    def fill(batch: slice) -> None:
+        numbers[batch] = function(batch)
 
     list(in_threads(fill, chunks(count, BATCH_CELLS // 8)))
     return numbers
@@ -65,8 +65,8 @@ def by_pieces(function: Callable[[slice], Array], count: int, dtype: Any) -> Arr
 def column_sums(rows: Array) -> Array:
     """Column sums in float64. BLAS on chunks is far faster than `sum(axis=0)` and nearly as exact."""
     total = np.zeros(rows.shape[1])
-    for part in chunks(len(rows), 8192):
-        total += np.ones(part.stop - part.start, rows.dtype) @ rows[part]
+    for batch in chunks(len(rows), 8192):
+        total += np.ones(batch.stop - batch.start, rows.dtype) @ rows[batch]
     return total
 
 
@@ -145,8 +145,8 @@ def row_hashes(rows: Array | sparse.csr_array) -> Array:
     def steps(values: Array) -> Array:
         return np.rint(values * _HASH_STEPS).astype(np.int64).view(np.uint64)
 
-    def hashes(part: slice) -> Array:
-        some = rows[part]
+    def hashes(batch: slice) -> Array:
+        some = rows[batch]
         return (steps(some) if isinstance(some, np.ndarray) else with_values(some, steps(some.data))) @ mixer
 
     return np.concatenate(list(in_threads(hashes, chunks(rows.shape[0], 8192))))

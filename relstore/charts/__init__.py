@@ -32,10 +32,10 @@ from relstore.charts.coloring import coloring_by
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities
 from relstore.charts.flow_chart import flow_chart
-from relstore.charts.history import History
 from relstore.charts.map_chart import Map, map_chart
 from relstore.charts.position_chart import position_chart
-from relstore.charts.tables import block_chart, relation_named, table_chart
+from relstore.charts.table_charts import block_chart, relation_named, table_chart
+from relstore.charts.timeline import Timeline
 from relstore.charts.trajectory_chart import trajectory_chart
 from relstore.charts.tree import LEAVES, tree_chart
 from relstore.options.declaration import Choice, Whole
@@ -139,14 +139,14 @@ def trajectories(
         series: What `solve` gives with `per`.
         highlight: The ids to name and draw in black. Default: the three that changed group and went furthest.
     """
-    history = History.of(series, Entities.of(series.latest, mode, attributes, names))
+    timeline = Timeline.of(series, Entities.of(series.latest, mode, attributes, names))
     if highlight is not None:
         highlight = [
             str(id) for id in (highlight if isinstance(highlight, list | tuple | pl.Series) else [highlight])
         ]
-    return trajectory_chart(history, highlight)
+    return trajectory_chart(timeline, highlight)
 
 
 def flows(series: Series, mode: str | None = None) -> Chart:
     """The size of each group in each period, and the members that pass from one to another."""
-    return flow_chart(History.of(series, Entities.of(series.latest, mode)))
+    return flow_chart(Timeline.of(series, Entities.of(series.latest, mode)))

@@ -142,7 +142,7 @@ def brief(value: float) -> str:
     return "−" * bool(value < 0) + (f"{size:,.0f}" if 10 <= size < 1e6 else f"{size:.2g}")
 
 
-def label(text: str, most: int = _LABEL) -> str:
+def clipped(text: str, most: int = _LABEL) -> str:
     """Cut to fit beside an axis or a point. Vega's own limits are off, as they cut an emoji in half and fail."""
     widths = np.cumsum([2 if east_asian_width(letter) in "WF" else 1 for letter in text])
     return text if not text or widths[-1] <= most else text[: np.searchsorted(widths, most)].rstrip() + "…"

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array
-from relstore.charts.chart import GREY, Spec, label
+from relstore.charts.chart import GREY, Spec, clipped
 from relstore.charts.entities import CLUSTERS, Entities, column_of, shown
 from relstore.errors import OptionError
 
@@ -48,7 +48,7 @@ class Coloring:
     @property
     def parameters(self) -> Spec:
         names = self.categories.names
-        legend = [label(name, _LEGEND_LABEL) for name in names]
+        legend = [clipped(name, _LEGEND_LABEL) for name in names]
         return {"colorTitle": self.title, "categories": names, "legendLabels": legend}
 
     @property
@@ -57,7 +57,7 @@ class Coloring:
         codes = list(range(len(self.colors)))
         entry = _SYMBOL + _LETTER * max(map(len, self.parameters["legendLabels"]), default=0)
         legend = {
-            "title": label(self.title),
+            "title": clipped(self.title),
             "labelExpr": "legendLabels[datum.value]",
             "columns": {"expr": f"max(1, floor(legendWidth / {entry}))"},
         }

@@ -5,8 +5,8 @@ from __future__ import annotations
 import polars as pl
 
 from relstore.charts.chart import FAR_ENDS, INK, Chart, Spec, quantity
-from relstore.charts.history import History, group_colors, over_periods
 from relstore.charts.marking import CHOSEN, name_tag
+from relstore.charts.timeline import Timeline, group_colors, over_periods
 
 _GAPS = 0.15  # of the tallest period, between its groups
 _BAR = 0.07  # half the width of a bar, in periods
@@ -16,25 +16,25 @@ _STAYING, _MOVING = 0.35, 0.9  # opacities
 _DARK_BARS_UP_TO = 24  # periods; more would make stripes
 
 
-def flow_chart(history: History) -> Chart:
-    history.require_steps()
-    bars = history.steps.group_by("x", "cluster").len("size").sort("x", "cluster")
+def flow_chart(timeline: Timeline) -> Chart:
+    timeline.require_steps()
+    bars = timeline.steps.group_by("x", "cluster").len("size").sort("x", "cluster")
     tallest, most = bars.group_by("x").agg(pl.sum("size"), pl.len()).select("size", "len").max().row(0)
     room = pl.col("size") + _GAPS * tallest / max(most - 1, 1)
     bars = bars.with_columns(top=(room.cum_sum() - room).over("x").round(2))
     layers = [
-        _ribbons(history, bars),
-        _bars(history, bars),
+        _ribbons(timeline, bars),
+        _bars(timeline, bars),
         {**CHOSEN, "mark": {"type": "line", "color": INK, "strokeWidth": 2.5, "interpolate": "monotone"}},
         *name_tag(dy=-12),
     ]
-    anchors: list[Spec] = [{} for _ in history.periods]
+    anchors: list[Spec] = [{} for _ in timeline.periods]
     for period, cluster, size, top in bars.rows():
         anchors[period][cluster] = {"x": period, "y": top + size / 2}
     scale = {"reverse": True, "nice": False, "domain": [0, (1 + _GAPS) * tallest]}
-    entities = history.latest
+    entities = timeline.latest
     return Chart(
-        over_periods(history, quantity("y", axis=None, scale=scale, stack=None), layers),
+        over_periods(timeline, quantity("y", axis=None, scale=scale, stack=None), layers),
         f"How {entities.nouns} flowed between groups",
         f"Each band is a group, as tall as its number of {entities.nouns}. Dark ribbons change group.",
         f"The fullest period has {entities.counted(tallest)}.",
@@ -42,8 +42,8 @@ def flow_chart(history: History) -> Chart:
     )
 
 
-def _ribbons(history: History, bars: pl.DataFrame) -> Spec:
-    flows = history.with_next.group_by("x", "x2", "cluster", "cluster2").len("count")
+def _ribbons(timeline: Timeline, bars: pl.DataFrame) -> Spec:
+    flows = timeline.with_next.group_by("x", "x2", "cluster", "cluster2").len("count")
     ends = bars.select(x2="x", cluster2="cluster", top2="top")
     flows = flows.join(bars, ["x", "cluster"]).join(ends, ["x2", "cluster2"]).sort("x", "cluster", "cluster2")
     above = pl.col("count").cum_sum() - pl.col("count")
@@ -65,7 +65,7 @@ def _ribbons(history: History, bars: pl.DataFrame) -> Spec:
             "y2": {"field": "y2"},
             "detail": {"field": "flow"},
             "order": {"value": None},
-            "color": group_colors(history),
+            "color": group_colors(timeline),
             "opacity": {
                 "condition": {"test": "datum.cluster === datum.to", "value": _STAYING},
                 "value": _MOVING,
@@ -75,13 +75,13 @@ def _ribbons(history: History, bars: pl.DataFrame) -> Spec:
     }
 
 
-def _bars(history: History, bars: pl.DataFrame) -> Spec:
+def _bars(timeline: Timeline, bars: pl.DataFrame) -> Spec:
     x, top = pl.col("x"), pl.col("top")
     boxes = bars.select("cluster", "size", x=x - _BAR, x2=x + _BAR, y=top, y2=top + pl.col("size"), period=x)
     tip = "'Group ' + datum.cluster + ', ' + periods[datum.period] + ': ' + datum.size"
     return {
         "data": {"values": boxes.to_dicts()},
         "transform": [{"calculate": tip, "as": "tip"}],
-        "mark": {"type": "rect", "opacity": 1 if len(history.periods) <= _DARK_BARS_UP_TO else _STAYING},
-        "encoding": {**FAR_ENDS, "color": group_colors(history), "tooltip": {"field": "tip"}},
+        "mark": {"type": "rect", "opacity": 1 if len(timeline.periods) <= _DARK_BARS_UP_TO else _STAYING},
+        "encoding": {**FAR_ENDS, "color": group_colors(timeline), "tooltip": {"field": "tip"}},
     }

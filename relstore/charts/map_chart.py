@@ -8,16 +8,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from relstore._util.arrays import Array, sample_rows
-from relstore.charts.chart import WIDTH, Chart, NothingToDraw, Spec, capitalized, label, quantity, records
+from relstore.charts.chart import WIDTH, Chart, NothingToDraw, Spec, capitalized, clipped, quantity, records
 from relstore.charts.coloring import Coloring
+from relstore.charts.dots import dot_data, dot_layer
 from relstore.charts.entities import NAMED_UP_TO, Entities
-from relstore.charts.layout import neighbor_layout
 from relstore.charts.marking import haloed, name_tag, ring
-from relstore.charts.points import dot_data, dot_layer
+from relstore.charts.tsne import neighbor_layout
 
 POINTS = 20_000  # laid out in a few seconds, and about as many as a screen can part
 _HEIGHTS = 300, 560  # points, least and most
-_MARGIN = 1.16
+_PADDING = 1.16
 _LETTER, _LINE, _BELOW = 6.2, 13, 14  # pixels
 _SAMPLED_FOR_LABEL = 200
 _FEW_GROUPS = 8  # whose labels have room for a word
@@ -54,7 +54,7 @@ class Map:
 def map_chart(entities: Entities, layout: Map, coloring: Coloring) -> Chart:
     rows, places, names = layout.rows, layout.places, entities.names(layout.rows)
     low, high = places.min(axis=0), places.max(axis=0)
-    spans = np.maximum(high - low, 1e-3) * _MARGIN
+    spans = np.maximum(high - low, 1e-3) * _PADDING
     height = round(np.clip(WIDTH * spans[1] / spans[0], *_HEIGHTS))
     unit = max(spans[0] / WIDTH, spans[1] / height)  # one scale for both axes
 
@@ -103,7 +103,7 @@ def _labels(entities: Entities, layout: Map, names: list[str], unit: float) -> l
         ]
         style: Spec = {"fontSize": 14, "fontWeight": "bold"}
     else:
-        labels = [label(name) for name in names]
+        labels = [clipped(name) for name in names]
         offsets = _offsets(labels, layout.places / unit)
         texts = records(x=layout.places[:, 0], y=layout.places[:, 1], name=labels, dy=offsets)
         texts, style = [text for text in texts if text["dy"]], {"fontSize": 11, "dy": {"expr": "datum.dy"}}

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from relstore._util.arrays import Array
-from relstore.charts.chart import GREY, INK, Chart, NothingToDraw, Spec, band_axis, label, quantity, records
+from relstore.charts.chart import GREY, INK, Chart, NothingToDraw, Spec, band_axis, clipped, quantity, records
 from relstore.charts.coloring import Coloring
+from relstore.charts.dots import dot_data, dot_layer
 from relstore.charts.entities import NAMED_UP_TO, Entities
 from relstore.charts.marking import CHOSEN, name_tag, ring
-from relstore.charts.points import dot_data, dot_layer
 
 _POINTS = 2000
 _NAMED_WITH_INTERVALS = 120  # a legislature's figure, which fills a page
@@ -38,7 +38,12 @@ def position_chart(entities: Entities, coloring: Coloring, *, compact: bool = Fa
     ]
     if len(rows) <= (_NAMED_WITH_INTERVALS if has_intervals and not compact else NAMED_UP_TO):
         order = np.argsort(-positions, kind="stable")
-        heights, ticks, step, title = np.argsort(order) + 0.5, [label(names[at]) for at in order], _LINE, None
+        heights, ticks, step, title = (
+            np.argsort(order) + 0.5,
+            [clipped(names[at]) for at in order],
+            _LINE,
+            None,
+        )
         if has_intervals:
             known = ~np.isnan(lows)
             layers.append(

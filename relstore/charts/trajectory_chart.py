@@ -9,9 +9,9 @@ import polars as pl
 
 from relstore._util.arrays import sample_rows
 from relstore._util.messages import a_few
-from relstore.charts.chart import FAR_ENDS, INK, Chart, NothingToDraw, Spec, label, quantity
-from relstore.charts.history import History, group_colors, over_periods
+from relstore.charts.chart import FAR_ENDS, INK, Chart, NothingToDraw, Spec, clipped, quantity
 from relstore.charts.marking import CHOSEN, haloed, name_tag
+from relstore.charts.timeline import Timeline, group_colors, over_periods
 from relstore.errors import OptionError
 
 _SEGMENTS = 12_000  # more lines than this merge into a wash
@@ -21,9 +21,9 @@ _UNLESS_CHOSEN = {
 }  # the report's selection takes the highlights' place
 
 
-def trajectory_chart(history: History, highlight: Sequence[str] | None = None) -> Chart:
-    history.require_steps()
-    steps, entities = history.steps.drop_nulls("position"), history.latest
+def trajectory_chart(timeline: Timeline, highlight: Sequence[str] | None = None) -> Chart:
+    timeline.require_steps()
+    steps, entities = timeline.steps.drop_nulls("position"), timeline.latest
     if not steps.height:
         raise NothingToDraw("This series has no positions. They come from --measure generalized.")
     ids = steps["id"].unique().sort()
@@ -33,8 +33,8 @@ def trajectory_chart(history: History, highlight: Sequence[str] | None = None) -
     drawn = ids.gather(sample_rows(len(ids), max(_SEGMENTS * len(ids) // steps.height, 1)))
     line = {"type": "line", "color": INK, "strokeWidth": 2.5}
     layers = [
-        _all_lines(history, drawn),
-        *_highlights(history, picked),
+        _all_lines(timeline, drawn),
+        *_highlights(timeline, picked),
         {**CHOSEN, "mark": line, "encoding": {"y": quantity("position")}},
         *name_tag(y=quantity("position"), dy=-12),
     ]
@@ -43,10 +43,12 @@ def trajectory_chart(history: History, highlight: Sequence[str] | None = None) -
     guide = f"Each line is one {entities.noun}, in the colour of its group at the time."
     guide += " The named ones are black, and a dot is a change of group." if picked else ""
     note = f"A random sample of {len(drawn):,} of {entities.counted(len(ids))}."
-    periods = history.steps.group_by("x").agg(pl.col("cluster").unique().sort()).rows_by_key("x", unique=True)
-    anchors = [{number: {"x": x} for number in periods.get(x, [[]])[0]} for x in range(len(history.periods))]
+    periods = (
+        timeline.steps.group_by("x").agg(pl.col("cluster").unique().sort()).rows_by_key("x", unique=True)
+    )
+    anchors = [{number: {"x": x} for number in periods.get(x, [[]])[0]} for x in range(len(timeline.periods))]
     return Chart(
-        over_periods(history, quantity("y", scale=scale, axis=axis), layers),
+        over_periods(timeline, quantity("y", scale=scale, axis=axis), layers),
         f"Where each {entities.noun} stood over time",
         guide,
         note if len(drawn) < len(ids) else "",
@@ -54,15 +56,15 @@ def trajectory_chart(history: History, highlight: Sequence[str] | None = None) -
     )
 
 
-def _all_lines(history: History, ids: pl.Series) -> Spec:
+def _all_lines(timeline: Timeline, ids: pl.Series) -> Spec:
     """Each step is a mark of its own, so that a line can change colour."""
-    steps = history.with_next.drop_nulls(["position", "position2"]).filter(pl.col("id").is_in(ids.implode()))
+    steps = timeline.with_next.drop_nulls(["position", "position2"]).filter(pl.col("id").is_in(ids.implode()))
     lines = steps.select("x", "x2", "cluster", y=pl.col("position").round(3), y2=pl.col("position2").round(3))
     opacity = float(np.clip(4 / np.sqrt(len(ids)), 0.12, 0.8))
     return {
         "data": {"values": lines.to_dicts()},
         "mark": {"type": "rule", "opacity": opacity},
-        "encoding": {**FAR_ENDS, "color": group_colors(history)},
+        "encoding": {**FAR_ENDS, "color": group_colors(timeline)},
     }
 
 
@@ -73,9 +75,9 @@ def _furthest_movers(steps: pl.DataFrame) -> list[str]:
     return found.sort("distance", "id", descending=[True, False])["id"].head(_HIGHLIGHTS).to_list()
 
 
-def _highlights(history: History, ids: list[str]) -> list[Spec]:
-    names = dict(zip(ids, map(label, history.names(ids)), strict=True))
-    steps = history.steps.drop_nulls("position").filter(pl.col("id").is_in(ids))
+def _highlights(timeline: Timeline, ids: list[str]) -> list[Spec]:
+    names = dict(zip(ids, map(clipped, timeline.names(ids)), strict=True))
+    steps = timeline.steps.drop_nulls("position").filter(pl.col("id").is_in(ids))
     paths = steps.select(
         "x", "cluster", "moved", "id", y=pl.col("position").round(4), name=pl.col("id").replace(names)
     )
@@ -101,7 +103,7 @@ def _highlights(history: History, ids: list[str]) -> list[Spec]:
         {
             "data": {"values": paths.filter("moved").to_dicts()},
             "mark": dot,
-            "encoding": {"color": group_colors(history)},
+            "encoding": {"color": group_colors(timeline)},
         },
         *haloed(texts, dy=-12, align=align, fontWeight="bold", opacity=_UNLESS_CHOSEN),
     ]

@@ -11,7 +11,7 @@ from relstore.charts.chart import (
     NothingToDraw,
     Spec,
     band_axis,
-    label,
+    clipped,
     parameters,
     quantity,
 )
@@ -74,7 +74,7 @@ def tree_chart(entities: Entities, most: int = LEAVES) -> Chart:
         "height": 15 * len(leaves),
         "data": {"values": lines},
         "datasets": {"chosen": []},
-        "params": parameters(leaves=[label(text) for text in labels]),
+        "params": parameters(leaves=[clipped(text) for text in labels]),
         "encoding": {
             "x": quantity(
                 "x", scale={"domain": [0, highest]}, axis={"title": "Height of merge", "tickCount": 5}

@@ -13,7 +13,7 @@ import polars as pl
 
 from relstore._util.memory import require_memory
 from relstore._util.messages import printable
-from relstore.exports.tables import spreadsheet_safe
+from relstore.exports.flat_files import spreadsheet_safe
 
 _BYTES_PER_CELL = 150.0  # of memory, as a Python string and again in its line
 _PLAIN_FROM, _PLAIN_BELOW = 1e-4, 1e12  # numbers outside these would show as 0.0000, or fill the line

@@ -11,8 +11,8 @@ import polars as pl
 from relstore._util.memory import size_text
 from relstore._util.replacing import replacing
 from relstore.errors import OptionError, TooLargeError
+from relstore.exports.flat_files import SEPARATORS, write_frame, write_rows
 from relstore.exports.graphml import write_neighbors
-from relstore.exports.tables import SEPARATORS, write_frame, write_rows
 from relstore.storage import catalog, queries, schema
 from relstore.storage.connection import Connection, interruptibly, quote, scalar
 

@@ -124,7 +124,7 @@ def number_ids(columns: Sequence[pl.Series]) -> tuple[Ids, list[Array]]:
 def _renumbered(codes: Array, numbers: Array) -> Array:
     if np.array_equal(numbers, np.arange(len(numbers))):
         return codes
-    return by_pieces(lambda part: numbers.take(codes[part]), len(codes), numbers.dtype)
+    return by_pieces(lambda batch: numbers.take(codes[batch]), len(codes), numbers.dtype)
 
 
 def _natural_order(text: pl.Series) -> Array:
@@ -186,7 +186,7 @@ def _factorize_by_hash(column: pl.Series, seed: int) -> tuple[pl.Series, Array]:
     check = column.hash(seed + 1).to_numpy()
     own = check[rows]
     clashes = np.flatnonzero(
-        by_pieces(lambda part: own.take(codes[part]) != check[part], len(codes), np.bool_)
+        by_pieces(lambda batch: own.take(codes[batch]) != check[batch], len(codes), np.bool_)
     )
     if len(clashes):
         more, more_codes = _factorize_by_hash(column.gather(clashes), seed + 2)

@@ -84,8 +84,8 @@ class Weighting:
         if not changes_values and np.all(self.column_factors == 1):
             return matrix
 
-        def weighted(part: slice) -> Array:
-            values, columns = matrix.data[part], matrix.indices[part]
+        def weighted(batch: slice) -> Array:
+            values, columns = matrix.data[batch], matrix.indices[batch]
             if self.column_means is not None:
                 means = self.column_means[columns]
                 values = values - means

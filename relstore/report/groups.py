@@ -11,7 +11,7 @@ import polars as pl
 
 from relstore._util.arrays import Array
 from relstore._util.messages import counted, in_words
-from relstore.charts.chart import GREY, brief, capitalized, label
+from relstore.charts.chart import GREY, brief, capitalized, clipped
 from relstore.charts.coloring import Coloring, color_of, cross_counts
 from relstore.charts.entities import CLUSTERS, Entities
 from relstore.report.elements import Child, element, percent, remark, section, swatch
@@ -42,7 +42,7 @@ class Group:
         """Its leading trait, if that can stand for it on the map."""
         leading = self.traits[0] if self.traits else None
         return (
-            label(leading["name"], 18)
+            clipped(leading["name"], 18)
             if leading and self.description.startswith(leading["name"][:18])
             else None
         )
@@ -95,7 +95,7 @@ def _description(traits: list[dict[str, Any]], members: list[str]) -> str:
         words = list(dict.fromkeys(name for name in names if _is_wordy(name)))[:_IN_DESCRIPTION]
         if words:
             return opening + ("; " if any("," in word for word in words) else ", ").join(
-                label(word, 36) for word in words
+                clipped(word, 36) for word in words
             )
     return ""
 

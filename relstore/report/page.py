@@ -21,10 +21,10 @@ from relstore._util.messages import a_few, did_you_mean, in_words, printable
 from relstore._util.replacing import replacing
 from relstore.charts.chart import capitalized
 from relstore.charts.entities import Entities
-from relstore.charts.history import History
+from relstore.charts.timeline import Timeline
 from relstore.errors import OptionError
 from relstore.report.elements import element
-from relstore.report.method import method_section, title_of
+from relstore.report.footer import method_section, title_of
 from relstore.report.packing import packed
 from relstore.report.roster import Roster, roster_tags
 from relstore.report.sections import ModeView
@@ -87,7 +87,7 @@ def write_report(
             raise OptionError(f"The attributes have no column {name!r}.{did_you_mean(name, known)}")
     modes = [_with_only(each, asked) for each in modes]
     return write_page(
-        modes, file, histories={each.mode: History.of(series, each) for each in modes} if series else None
+        modes, file, timelines={each.mode: Timeline.of(series, each) for each in modes} if series else None
     )
 
 
@@ -124,14 +124,14 @@ def write_page(
     modes: list[Entities],
     file: Path,
     store: Path | None = None,
-    histories: Mapping[str, History] | None = None,
+    timelines: Mapping[str, Timeline] | None = None,
 ) -> str:
     """Returns a note on what the page holds."""
     import vl_convert
 
     result, by_name = modes[0].result, {entities.mode: entities for entities in modes}
     with replacing(file, store) as draft:
-        views = [ModeView(each, by_name, (histories or {}).get(each.mode)) for each in modes]
+        views = [ModeView(each, by_name, (timelines or {}).get(each.mode)) for each in modes]
         parts = (
             _masthead(views),
             element("main", *(view.element for view in views)),
@@ -150,11 +150,11 @@ def write_page(
         ]
         budget = _MOST_BYTES - sum(len(text.encode()) for text in (*pieces.values(), *tags))
         tags += roster_tags(
-            [Roster(view.entities, _featured(view, views), view.history) for view in views], budget
+            [Roster(view.entities, _featured(view, views), view.timeline) for view in views], budget
         )
         page = Template(_asset("page.html")).substitute(pieces, data="\n".join(tags))
         draft.write_text(page, "utf-8", newline="\n")
-    return f"Wrote the report of run {result.name!r} to {str(file)!r}. {_contents(modes, bool(histories))}"
+    return f"Wrote the report of run {result.name!r} to {str(file)!r}. {_contents(modes, bool(timelines))}"
 
 
 def _asset(name: str) -> str:

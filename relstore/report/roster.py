@@ -1,4 +1,4 @@
-"""What the page knows of single entities. The roster lists them, and the details add neighbours and history.
+"""What the page knows of single entities. The roster lists them, and the details add neighbours and their past.
 
 Where a run is too large for the page, the lists of members come before the details.
 """
@@ -14,7 +14,7 @@ import polars as pl
 
 from relstore._util.arrays import Array
 from relstore.charts.entities import NAME_LENGTH, Entities, column_of, shown
-from relstore.charts.history import History
+from relstore.charts.timeline import Timeline
 from relstore.report.packing import fitted
 
 _NEIGHBORS = 10
@@ -29,7 +29,7 @@ _FINE_UP_TO = 100_000  # entities, whose figures get a third decimal
 class Roster:
     entities: Entities
     featured: Array  # the rows that the page draws or names, which are always listed
-    history: History | None = None
+    timeline: Timeline | None = None
 
     @cached_property
     def _neighbors(self) -> tuple[Array, Array]:
@@ -90,13 +90,13 @@ class Roster:
             "places": places[rows].tolist(),
             "neighbors": lists(places[near]),
             "thousandths": lists(thousandths),
-            "history": self._history(rows),
+            "history": self._timeline(rows),
         }
 
-    def _history(self, rows: Array) -> dict[str, list[Any]] | None:
-        if self.history is None:
+    def _timeline(self, rows: Array) -> dict[str, list[Any]] | None:
+        if self.timeline is None:
             return None
-        steps = self.history.steps.group_by("id").agg("x", "cluster", pl.col("position").round(3), "moved")
+        steps = self.timeline.steps.group_by("id").agg("x", "cluster", pl.col("position").round(3), "moved")
         own = self.entities.ids.gather(rows).to_frame("id").join(steps, "id", "left", maintain_order="left")
         return own.drop("id").to_dict(as_series=False)
 

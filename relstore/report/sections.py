@@ -18,15 +18,15 @@ from relstore.charts.counts import count_chart
 from relstore.charts.distribution import distribution_chart
 from relstore.charts.entities import Entities, column_of
 from relstore.charts.flow_chart import flow_chart
-from relstore.charts.history import History
 from relstore.charts.map_chart import POINTS, Map, map_chart
 from relstore.charts.position_chart import position_chart
-from relstore.charts.tables import block_chart, table_chart
+from relstore.charts.table_charts import block_chart, table_chart
+from relstore.charts.timeline import Timeline
 from relstore.charts.trajectory_chart import trajectory_chart
 from relstore.charts.tree import tree_chart
 from relstore.report.elements import Child, element, percent, remark, section
 from relstore.report.groups import group_cards, group_key, groups_of
-from relstore.report.tables import comparisons, moves_table, significance_table
+from relstore.report.html_tables import comparisons, moves_table, significance_table
 from relstore.results import summary
 
 _LATER_POINTS = 8000  # for the modes after the first, which fewer readers open
@@ -35,9 +35,11 @@ _LATER_POINTS = 8000  # for the modes after the first, which fewer readers open
 class ModeView:
     """Makes the elements, and gathers what the page's script needs to draw them."""
 
-    def __init__(self, entities: Entities, modes: Mapping[str, Entities], history: History | None) -> None:
+    def __init__(self, entities: Entities, modes: Mapping[str, Entities], timeline: Timeline | None) -> None:
         self.entities, self.modes = entities, modes
-        self.history = history if history and history.with_next.height else None  # a roll call has one period
+        self.timeline = (
+            timeline if timeline and timeline.with_next.height else None
+        )  # a roll call has one period
         self.result, self.place = entities.result, list(modes).index(entities.mode)
         self.attributes = [
             name for name in entities.facts.columns if can_color(column_of(entities.facts, name))
@@ -54,12 +56,12 @@ class ModeView:
         yield self._explorer()
         yield group_cards(entities, self.groups, self.modes)
         yield comparisons(entities, self.attributes)
-        if history := self.history:
+        if timeline := self.timeline:
             figures = (
-                self._figure(lambda: trajectory_chart(history)),
-                self._figure(lambda: flow_chart(history)),
+                self._figure(lambda: trajectory_chart(timeline)),
+                self._figure(lambda: flow_chart(timeline)),
             )
-            yield section("What changed over time", *figures, moves_table(history))
+            yield section("What changed over time", *figures, moves_table(timeline))
         yield section(
             "Which side, and how firmly",
             self._figure(lambda: position_chart(entities, self.colorings[0], compact=True)),
@@ -245,7 +247,7 @@ class ModeView:
             "noun": entities.noun,
             "nouns": entities.nouns,
             "keptNeighbors": self.result.options.top > 0,
-            "periods": self.history.periods if self.history else None,
+            "periods": self.timeline.periods if self.timeline else None,
             "groups": [
                 {
                     "number": group.number,

@@ -10,7 +10,7 @@ import polars as pl
 from relstore._util.messages import a_few, did_you_mean
 from relstore._util.progress import Progress
 from relstore.charts.entities import Entities
-from relstore.charts.history import History
+from relstore.charts.timeline import Timeline
 from relstore.errors import OptionError
 from relstore.report.page import check_name, column_list, write_page
 from relstore.results.result import Result
@@ -32,19 +32,19 @@ def report_run(
         modes = _described(connection, result, attributes, names)
         # One who names a single period may not mean to share the others.
         is_series = result.series is not None and run != result.name
-        histories = {each.mode: _history(connection, each) for each in modes} if is_series else None
+        timelines = {each.mode: _timeline(connection, each) for each in modes} if is_series else None
     progress("Drawing", None)
-    return write_page(modes, file, store, histories)
+    return write_page(modes, file, store, timelines)
 
 
-def _history(connection: Connection, latest: Entities) -> History:
+def _timeline(connection: Connection, latest: Entities) -> Timeline:
     """From the view, which is far quicker than loading every period."""
     series = latest.result.series
     periods = fetch(
         connection, "select period from _relstore_runs where series = ? order by run_id", [series]
     )
     steps = fetch(connection, "from trajectories where series = ? and mode = ?", [series, latest.mode])
-    return History.of_frame(periods["period"].to_list(), steps, latest)
+    return Timeline.of_frame(periods["period"].to_list(), steps, latest)
 
 
 def _described(connection: Connection, result: Result, attributes: Asked, names: Asked) -> list[Entities]:

@@ -188,8 +188,8 @@ class Result:
         space = self.run.spaces[self.mode_name(mode)]
         require_room(len(space), 8, "square matrix")
         everyone, values = np.arange(len(space)), np.empty((len(space), len(space)))
-        for part in chunks(len(space), 4 * BATCH_CELLS // len(space)):
-            values[part] = frames.bounded(space.submatrix(everyone[part]))
+        for batch in chunks(len(space), 4 * BATCH_CELLS // len(space)):
+            values[batch] = frames.bounded(space.submatrix(everyone[batch]))
         values[~space.defined] = values[:, ~space.defined] = np.nan
         return values
 

@@ -100,8 +100,8 @@ def _scored(relation: Relation, mode: str, space: Space, trial: _Trial) -> Predi
 
     def votes(values: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
         """For the trial's objects, a few at a time: each cell's sum of the neighbours' weighted values."""
-        for part in chunks(len(trial.objects), 4 * BATCH_CELLS // width):
-            yield part, weights[part] @ values if by_objects else values[trial.objects[part]] @ weights
+        for batch in chunks(len(trial.objects), 4 * BATCH_CELLS // width):
+            yield batch, weights[batch] @ values if by_objects else values[trial.objects[batch]] @ weights
 
     pattern = with_values(trial.seen, np.ones(trial.seen.nnz))
     popularity = pattern.sum(axis=0)
@@ -109,10 +109,10 @@ def _scored(relation: Relation, mode: str, space: Space, trial: _Trial) -> Predi
     if relation.matrix.nnz < _MOSTLY_FULL * height * width:
         found = [
             (
-                _recalls(trial, part, sums.toarray()),
-                _recalls(trial, part, np.tile(popularity, (sums.shape[0], 1))),
+                _recalls(trial, batch, sums.toarray()),
+                _recalls(trial, batch, np.tile(popularity, (sums.shape[0], 1))),
             )
-            for part, sums in votes(pattern)
+            for batch, sums in votes(pattern)
         ]
         scores["recall"], scores["popularity_recall"] = np.hstack(found).mean(axis=1).tolist()
     if np.ptp(relation.matrix.data) > 0:
@@ -120,7 +120,7 @@ def _scored(relation: Relation, mode: str, space: Space, trial: _Trial) -> Predi
         means[popularity == 0] = trial.seen.data.mean()
 
         def at_hidden(values: sparse.csr_array) -> Array:
-            return np.concatenate([sums[trial.hidden[part].tocoo().coords] for part, sums in votes(values)])
+            return np.concatenate([sums[trial.hidden[batch].tocoo().coords] for batch, sums in votes(values)])
 
         deviations = with_values(trial.seen, trial.seen.data - means[trial.seen.indices])
         guessed = at_hidden(deviations) / (at_hidden(pattern) + 1)  # the setting's mean has one full vote
@@ -142,9 +142,9 @@ def _neighbor_weights(space: Space, rows: Array | None, size: int) -> sparse.csr
     return weights[:size, :size]  # objects with links but no ties come last
 
 
-def _recalls(trial: _Trial, part: slice, scores: Array) -> Array:
+def _recalls(trial: _Trial, batch: slice, scores: Array) -> Array:
     """For some of the trial's objects: the share of their hidden ties that are among their best-scored guesses."""
-    objects, hidden = trial.objects[part], trial.hidden[part]
+    objects, hidden = trial.objects[batch], trial.hidden[batch]
     scores[trial.seen[objects].tocoo().coords] = 0
     if trial.one_mode:
         scores[np.arange(len(objects)), objects] = 0

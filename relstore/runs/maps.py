@@ -35,8 +35,8 @@ def map_of(space: Space) -> Array:
     placing = axes * reciprocal(lengths, max(_FLAT_SHARE * lengths[0], _FLAT_LENGTH)) / -2
     middle, placing = (squares.mean(axis=0) @ placing).astype(np.float32), placing.astype(np.float32)
 
-    def place(part: slice) -> None:
-        points[members[part]] = _squared(space.submatrix(members[part], landmarks)) @ placing - middle
+    def place(batch: slice) -> None:
+        points[members[batch]] = _squared(space.submatrix(members[batch], landmarks)) @ placing - middle
 
     if len(landmarks) < len(members):
         list(in_threads(place, chunks(len(members), BATCH_CELLS // 2 // len(landmarks))))

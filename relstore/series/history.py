@@ -80,7 +80,7 @@ class History:
             # Each year has its own roll calls, for instance. There is nothing to carry over to those.
             pasts[mode] = past if earlier[mode]["number"].max() else _Past()
         positions = run.positions(first)
-        if orientation.agreement(positions, earlier[first]["position"].to_numpy()) < 0:
+        if orientation.alignment(positions, earlier[first]["position"].to_numpy()) < 0:
             run = orientation.mirrored(run)
         clusterings, maps = {}, {}
         for mode, before in earlier.items():

@@ -13,9 +13,9 @@ from relstore.similarity.spaces.space import STRIPE_CELLS, Space
 
 # A cluster continues a group if they share this much of the smaller of the two. Less is a few strays.
 _LEAST_SHARED = 0.25
-# A firm member's margin is at least this share of its cluster's median. That is halfway from the border to
+# A firm member's lead is at least this share of its cluster's median. That is halfway from the border to
 # a typical member, so that noise seldom carries a fence-sitter over it, or a true convert under it.
-_FIRM_MARGIN = 0.5
+_FIRM_LEAD = 0.5
 
 
 def carried_numbers(labels: Array, before: Array, homes: Array, sizes: Array) -> Array:
@@ -43,7 +43,7 @@ def carried_numbers(labels: Array, before: Array, homes: Array, sizes: Array) ->
 
 
 def firm_members(space: Space, labels: Array) -> Array:
-    """Who is well inside its cluster, by its margin: its mean similarity to the other members, less that to
+    """Who is well inside its cluster, by its lead: its mean similarity to the other members, less that to
     the nearest other cluster."""
     members = np.flatnonzero(labels >= 0)
     sizes = np.bincount(labels[members])
@@ -52,15 +52,15 @@ def firm_members(space: Space, labels: Array) -> Array:
         return firm
     clusters = membership(labels, len(sizes)).T.tocsr()
     inside, outside = np.zeros(len(labels)), np.full(len(labels), -np.inf)
-    for part in chunks(len(sizes), STRIPE_CELLS // len(labels)):
-        for cluster, sums in enumerate(space.mix(clusters[part]), part.start):
+    for batch in chunks(len(sizes), STRIPE_CELLS // len(labels)):
+        for cluster, sums in enumerate(space.mix(clusters[batch]), batch.start):
             is_member = labels == cluster
             inside[is_member] = sums[is_member]
             np.maximum(outside, sums / sizes[cluster], out=outside, where=~is_member)
     inside[members] -= space.pairs(members, members)
-    margins = inside * reciprocal(sizes[labels] - 1) - outside
+    leads = inside * reciprocal(sizes[labels] - 1) - outside
     for rows in np.split(clusters.indices, clusters.indptr[1:-1]):
-        firm[rows] = margins[rows] > max(_FIRM_MARGIN * np.median(margins[rows]), 0)
+        firm[rows] = leads[rows] > max(_FIRM_LEAD * np.median(leads[rows]), 0)
     return firm
 
 

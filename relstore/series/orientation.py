@@ -16,7 +16,7 @@ def mirrored(run: Run) -> Run:
     return replace(run, fit=replace(run.fit, positions=positions), assessments={})
 
 
-def agreement(now: Array, before: Array) -> float:
+def alignment(now: Array, before: Array) -> float:
     """Above 0 where the entities that have a position in both lie the same way round."""
     both = ~np.isnan(now + before)
     if np.count_nonzero(both) < 2:

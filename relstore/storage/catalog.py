@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from relstore._util.messages import a_few, did_you_mean
 from relstore.errors import StoreError
 from relstore.ingest.tidy import Layout
-from relstore.ingest.tidy.table import Kind
+from relstore.ingest.tidy.table import TableKind
 from relstore.storage.connection import Connection
 from relstore.storage.schema import PRIVATE_PREFIX, is_store, names_in, result_views
 
@@ -20,7 +20,7 @@ OWN_MARK = "Ingested by relstore"
 @dataclass(frozen=True)
 class Entry:
     name: str
-    kind: Kind
+    kind: TableKind
     modes: tuple[str, ...]
     directed: bool
     layout: Layout

@@ -11,7 +11,7 @@ from relstore._util.arrays import Array, dense, reciprocal, with_values
 from relstore.trust.expectation import Expectation
 from relstore.trust.nulls import damped
 from relstore.trust.significance import ChanceTest
-from relstore.trust.tie_table import Kind, Tally, TieTable, column_totals
+from relstore.trust.tie_table import Tally, TieTable, ValueKind, column_totals
 
 # Random tables scatter around the formula by less than this over the root of their number of ties.
 _SCATTER = 20
@@ -32,9 +32,11 @@ def beats_chance(tie_table: TieTable, tallies: Sequence[Tally]) -> bool | None:
 def _beats_formula(tally: Tally) -> bool:
     """From the sums that the traits need anyway. Most real tables pass here."""
     tie_table = tally.tie_table
-    if tie_table.kind is not Kind.TIES and tally.mode != tie_table.modes[0]:
+    if tie_table.kind is not ValueKind.TIES and tally.mode != tie_table.modes[0]:
         return False  # clusters of questions differ in how many say yes, and chance keeps that
-    if _affordable_draws(tie_table) and (tie_table.kind is Kind.AMOUNTS or tie_table.questions is not None):
+    if _affordable_draws(tie_table) and (
+        tie_table.kind is ValueKind.AMOUNTS or tie_table.questions is not None
+    ):
         return (
             False  # the formula would take unequal totals, or answers that exclude each other, for a pattern
         )
@@ -70,7 +72,7 @@ def contrast_ratio(tally: Tally) -> float:
     random table. No grouping of a random table can explain more than that axis, so noise stays below 1."""
     if not tally.counts.nnz:
         return 0.0
-    products, noise = _of_ties(tally) if tally.tie_table.kind is Kind.TIES else _of_answers(tally)
+    products, noise = _of_ties(tally) if tally.tie_table.kind is ValueKind.TIES else _of_answers(tally)
     return float(np.linalg.eigvalsh(products)[-1] / noise) if noise > 0 else 0.0
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal, scale_rows
 from relstore.trust.expectation import Expectation
-from relstore.trust.tie_table import Kind, TieTable
+from relstore.trust.tie_table import TieTable, ValueKind
 from relstore.trust.trades import Cells, shuffled_links, shuffled_table
 
 # Enough for three digits. The test does not need more: it only has to treat every table alike.
@@ -38,11 +38,11 @@ def null_model(tie_table: TieTable) -> NullModel:
     cells = tie_table.matrix.tocoo()
     if tie_table.zero_is_silence:
         cells = _only(cells, cells.data != 0)
-    if tie_table.kind is Kind.ANSWERS:
+    if tie_table.kind is ValueKind.ANSWERS:
         return _Answers(cells, tie_table)
     if tie_table.questions is not None:
         return _Choices(cells, tie_table, tie_table.questions)
-    return _Margins(_above_expectation(cells) if tie_table.kind is Kind.AMOUNTS else cells, tie_table)
+    return _Margins(_above_expectation(cells) if tie_table.kind is ValueKind.AMOUNTS else cells, tie_table)
 
 
 def damped(ties: Array) -> Array:

@@ -53,13 +53,13 @@ class Stability:
         # Shifts are measured from the run's own position, so that a bias of the draws counts as error too.
         # The factor is the delete-d jackknife's: a draw shares most of its ties with the run.
         errors = np.sqrt(KEPT / (1 - KEPT) * self._squared_shifts / draws)
-        margin = stdtrit(draws, (1 + _COVERAGE) / 2) * errors
+        half_width = stdtrit(draws, (1 + _COVERAGE) / 2) * errors
         return Assessment(
             significance,
             cluster_stability=self._overlaps / draws,
             stability=np.where(self._labels >= 0, self._stayed / draws, np.nan),
-            position_low=self._positions - margin,
-            position_high=self._positions + margin,
+            position_low=self._positions - half_width,
+            position_high=self._positions + half_width,
         )
 
 

@@ -21,7 +21,7 @@ _SIGNED = 0.05
 MOST_CLUSTERS = 200
 
 
-class Kind(Enum):
+class ValueKind(Enum):
     TIES = auto()  # what counts is who has what: memberships, purchases, words, links
     ANSWERS = auto()  # what counts is the value: votes, surveys, anything with signs
     AMOUNTS = auto()  # nearly everyone has everything, and what counts is how much
@@ -60,24 +60,24 @@ class TieTable:
         return self.absent_is_unknown and self.extremes[0] < 0 < self.extremes[1]
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ValueKind:
         lowest, highest = self.extremes
         if lowest == highest:
-            return Kind.TIES
+            return ValueKind.TIES
         if self.absent_is_unknown:
-            return Kind.ANSWERS
+            return ValueKind.ANSWERS
         height, width = self.relation.shape
         ties = self.ties(self.modes[0]).sum()
         if lowest < 0 < highest:
             positive = self._counts(self.modes[1], above=np.zeros(width)).sum()
             if _SIGNED <= positive / ties <= 1 - _SIGNED:
-                return Kind.ANSWERS
-        return Kind.AMOUNTS if ties > _FULL * height * width else Kind.TIES
+                return ValueKind.ANSWERS
+        return ValueKind.AMOUNTS if ties > _FULL * height * width else ValueKind.TIES
 
     @cached_property
     def questions(self) -> Array | None:
         """In a table of choices, the question that each setting answers."""
-        possible = self.kind is Kind.TIES and not self.is_links
+        possible = self.kind is ValueKind.TIES and not self.is_links
         return questions_of(self.relation) if possible and isinstance(self.relation, Relation) else None
 
     def ties(self, mode: str) -> Array:
@@ -110,7 +110,7 @@ class Tally:
     def sums(self, columns: Array) -> Array:
         """Of the values in a few columns."""
         matrix = self.tie_table.matrix
-        if matrix is None or self.tie_table.kind is not Kind.TIES:
+        if matrix is None or self.tie_table.kind is not ValueKind.TIES:
             return self._sums[:, columns].toarray()
         # Most of a large table of ties lies in other columns.
         rows = matrix if self.mode == self.tie_table.modes[0] else matrix.T

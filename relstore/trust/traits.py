@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from relstore._util.arrays import Array, reciprocal
-from relstore.trust.tie_table import MOST_CLUSTERS, Kind, Tally
+from relstore.trust.tie_table import MOST_CLUSTERS, Tally, ValueKind
 
 TRAITS_KEPT = 10
 _LEAST_SHARE = 0.05  # a rarer trait says little about a cluster, however exclusive it is
@@ -64,7 +64,10 @@ def _candidates(tally: Tally) -> Iterator[tuple[float, Trait]]:
     totals = np.array([sums[clusters, places], sums.sum(axis=0)[places] - sums[clusters, places]])
     means = totals * reciprocal(counts if tie_table.absent_is_unknown else sizes)
     figures = np.vstack([counts / sizes, means]).T.tolist()
-    basis, trait_mode = "share" if tie_table.kind is Kind.TIES else "mean", tie_table.trait_mode(tally.mode)
+    basis, trait_mode = (
+        "share" if tie_table.kind is ValueKind.TIES else "mean",
+        tie_table.trait_mode(tally.mode),
+    )
     for score, cluster, column, row in zip(scores, clusters.tolist(), columns.tolist(), figures, strict=True):
         yield score, Trait._make([cluster, 0, trait_mode, column, *row, basis])
 
@@ -75,7 +78,7 @@ def _best_columns(tally: Tally, cluster: int) -> Iterator[tuple[int, float, floa
     others = int(tally.sizes.sum()) - size
     columns, inside = _common_columns(tally.counts, cluster, size)
     outside = tally.all_counts[columns] - inside
-    if tally.tie_table.kind is Kind.TIES:
+    if tally.tie_table.kind is ValueKind.TIES:
         scores = _difference(inside / size, outside / others)
     else:
         highs = tally.highs[[cluster]].toarray()[0, columns].astype(np.float64)

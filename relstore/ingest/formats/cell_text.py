@@ -57,7 +57,7 @@ def id_text(ids: pl.Series) -> pl.Series:
     )
 
 
-def column_of(name: str, cells: list[Any]) -> pl.Series:
+def column_from(name: str, cells: list[Any]) -> pl.Series:
     """Python values as a column. Those of mixed types become text, since a common type could merge ids."""
     types = set(map(type, cells)) - {type(None)}
     if types and all(issubclass(each, Integral) and each is not bool for each in types):

@@ -19,7 +19,7 @@ from relstore.errors import InputError, TooLargeError
 MOST_EXPANSION = 200
 ALWAYS_UNPACKED = 64e6  # bytes
 BYTES_PER_TEXT_BYTE = 4.0  # of memory, at the peak of an ingest
-_BLOCK = 1 << 24
+_BYTES_PER_READ = 1 << 24
 
 ZIP_START = b"PK\x03\x04"
 _COMPRESSIONS: dict[bytes, tuple[str, Any]] = {
@@ -31,7 +31,7 @@ _COMPRESSIONS: dict[bytes, tuple[str, Any]] = {
 DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def require_room(needed: float, label: str) -> None:
+def require_room_to_read(needed: float, label: str) -> None:
     way_out = (
         "Keep only the rows and columns that you need, or solve a folder of Parquet files with --scheduler."
     )
@@ -54,7 +54,7 @@ def opened_zip(data: bytes, label: str) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(io.BytesIO(data))
     size = sum(entry.file_size for entry in archive.infolist())
     _check_expansion(len(data), size, label)
-    require_room(size, label)
+    require_room_to_read(size, label)
     return archive
 
 
@@ -73,7 +73,7 @@ def only_file(data: bytes, label: str) -> bytes:
             f"{label} is a zip archive of {names}, not of one table. Unpack it, and name the files."
         )
     with _undamaged(f"{label} is no readable zip archive"), archive.open(entries[0]) as file:
-        return b"".join(iter(lambda: file.read(_BLOCK), b""))
+        return b"".join(iter(lambda: file.read(_BYTES_PER_READ), b""))
 
 
 @contextmanager
@@ -86,10 +86,10 @@ def _undamaged(problem: str) -> Iterator[None]:
 
 def _read_within_limits(unpacking: IO[bytes], packed: io.BytesIO, label: str) -> bytes:
     unpacked = io.BytesIO()
-    while block := unpacking.read(_BLOCK):
+    while block := unpacking.read(_BYTES_PER_READ):
         unpacked.write(block)
         _check_expansion(packed.tell(), unpacked.tell(), label)
-        require_room((BYTES_PER_TEXT_BYTE - 1) * unpacked.tell(), f"the start of {label}")
+        require_room_to_read((BYTES_PER_TEXT_BYTE - 1) * unpacked.tell(), f"the start of {label}")
     return unpacked.getvalue()
 
 

@@ -10,8 +10,8 @@ import polars as pl
 from relstore._util.messages import counted
 from relstore.errors import InputError, TooLargeError
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.containers import require_room
-from relstore.ingest.formats.source import FileRows, Source, shown
+from relstore.ingest.formats.containers import require_room_to_read
+from relstore.ingest.formats.source import FileRows, Source, quoted
 
 Row = Sequence[str | None]
 
@@ -43,7 +43,7 @@ def check_extent(height: int, width: int, label: str) -> None:
         raise TooLargeError(
             f"{label} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Write it with one row for each tie."
         )
-    require_room(BYTES_PER_CELL * height * width, label)
+    require_room_to_read(BYTES_PER_CELL * height * width, label)
 
 
 def is_number(cell: str | None) -> bool:
@@ -95,7 +95,7 @@ def table_in(grid: pl.DataFrame, top: int, label: str, header: Header, names: Ro
     titles = [row for row in grid.head(top).rows() if any(row)]
     if titles:
         first = next(cell for cell in titles[0] if cell)
-        notes.append(f"{label}: skipped {counted(len(titles), 'row')} above the table ({shown(first)}).")
+        notes.append(f"{label}: skipped {counted(len(titles), 'row')} above the table ({quoted(first)}).")
     names = grid.row(top) if names is None else names
     count = _header_rows(grid.slice(top, 3).rows(), header.lists) if header.rows is None else header.rows
     if count == 0 and header.rows is None:
@@ -172,7 +172,7 @@ def _without_footnotes(source: Source) -> Source:
         first, *rest = source.frame.row(last)
         if any(rest) or not _FOOTNOTE.match(first):
             break
-        source = source.noting(f"{source.locate(last)}: skipped the footnote {shown(first)}.")
+        source = source.noting(f"{source.locate(last)}: skipped the footnote {quoted(first)}.")
         source = replace(source, frame=source.frame.head(last))
     return source
 

@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from relstore.errors import InputError
-from relstore.ingest.formats.cell_text import column_of, id_text
-from relstore.ingest.formats.containers import require_room
+from relstore.ingest.formats.cell_text import column_from, id_text
+from relstore.ingest.formats.containers import require_room_to_read
 from relstore.ingest.formats.source import FileRows, Source
 
 _BYTES_PER_TIE = 150.0  # of memory, at the peak of an ingest
@@ -52,7 +52,7 @@ def from_matrix(matrix: Any, label: str, first_id: int = 0) -> Source:
 def from_graph(graph: Any, label: str) -> Source:
     """A NetworkX graph as links; or as a relation, if `bipartite` is 0 on its objects and 1 on its settings."""
     nodes = list(graph)
-    ids = column_of("id", nodes)
+    ids = column_from("id", nodes)
     if id_text(ids).n_unique() < len(nodes):
         raise InputError(f"{label} has nodes that are spelled alike, such as 1 and '1'. Rename one of them.")
     sides = [graph.nodes[node].get("bipartite") for node in nodes]
@@ -75,9 +75,9 @@ def from_graph(graph: Any, label: str) -> Source:
         ]
     roles = ("object", "setting") if two_mode else ("source", "target")
     ends = [ids.gather([edge[side] for edge in edges]).alias(role) for side, role in enumerate(roles)]
-    weights = column_of("weight", [facts.get("weight", 1.0) for _, _, facts in edges])
+    weights = column_from("weight", [facts.get("weight", 1.0) for _, _, facts in edges])
     names = dict.fromkeys(name for _, _, facts in edges for name in facts if name not in (*roles, "weight"))
-    others = [column_of(str(name), [facts.get(name) for _, _, facts in edges]) for name in names]
+    others = [column_from(str(name), [facts.get(name) for _, _, facts in edges]) for name in names]
     implied: dict[str, Any] = {} if two_mode else {"links": True, "directed": graph.is_directed()}
     if graph.is_multigraph():
         implied["duplicates"] = "sum"  # as NetworkX counts parallel edges
@@ -89,7 +89,7 @@ def read_matrix_market(data: bytes, label: str) -> Source:
     from scipy.io import mminfo, mmread
 
     height, width, entries, _, _, symmetry = mminfo(io.BytesIO(data))
-    require_room(_BYTES_PER_TIE * (height + width + entries), label)
+    require_room_to_read(_BYTES_PER_TIE * (height + width + entries), label)
     source = from_matrix(mmread(io.BytesIO(data)), label, first_id=1)
     return replace(source, implied={"links": True} if symmetry == "symmetric" else {})
 
@@ -122,7 +122,7 @@ def read_pajek(data: bytes, label: str) -> Source:
     kinds = [heading[0] for heading in headings.values() if heading[0] != "*network"]
     start = next(number for number, heading in headings.items() if heading[0] == "*vertices")
     count, *objects = map(int, headings[start][1:3])
-    require_room(10 * _BYTES_PER_TIE * count, label)
+    require_room_to_read(10 * _BYTES_PER_TIE * count, label)
     ends = [*(number for number in headings if number > start), len(lines)]
     sections = [lines[first:last] for first, last in zip(ends, ends[1:], strict=False) if last > first + 1]
     if len(sections) != 1 or not re.match(r"\*(edges|arcs|matrix)\b", sections[0][0].lower()):

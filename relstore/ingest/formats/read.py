@@ -134,7 +134,9 @@ def _read_path(name: str, options: FileKeywords, header: Header) -> list[Source]
 
 def _contents(path: Path, label: str) -> bytes:
     is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
-    containers.require_room(path.stat().st_size * (containers.BYTES_PER_TEXT_BYTE if is_text else 2), label)
+    containers.require_room_to_read(
+        path.stat().st_size * (containers.BYTES_PER_TEXT_BYTE if is_text else 2), label
+    )
     return path.read_bytes()
 
 
@@ -159,7 +161,7 @@ def _read_bytes(data: bytes, label: str, options: FileKeywords, header: Header) 
         raise OptionError(f"{label} is not a workbook, so it has no sheets. Leave out --sheet.")
     if found := _format_of(data, _BINARY_FORMATS):
         return _read_as(found, data, label)
-    containers.require_room((containers.BYTES_PER_TEXT_BYTE - 1) * len(data), label)
+    containers.require_room_to_read((containers.BYTES_PER_TEXT_BYTE - 1) * len(data), label)
     data = as_utf8(data, options.get("encoding"), label)
     if not options.get("separator") and (found := _format_of(data, _TEXT_FORMATS)):
         return _read_as(found, data, label)

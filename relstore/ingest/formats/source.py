@@ -53,7 +53,7 @@ class Source:
     def __post_init__(self) -> None:
         for name in self.frame.columns:
             if name.startswith("^") and name.endswith("$"):
-                raise InputError(f"{self.label}: rename the column {shown(name)}; it reads as a pattern.")
+                raise InputError(f"{self.label}: rename the column {quoted(name)}; it reads as a pattern.")
 
     @property
     def label(self) -> str:
@@ -72,7 +72,7 @@ class Source:
             return "{}, row {}, column {}".format(self.label, *self.frame.row(index))
         file = next(file for file in reversed(self.files) if file.start <= position)
         place = f"{file.label}, row {position - file.start + file.first_row}"
-        return place if column is None else f"{place}, column {shown(column)}"
+        return place if column is None else f"{place}, column {quoted(column)}"
 
     def row_positions(self) -> pl.Series:
         """The position at which each row of `frame` was read."""
@@ -108,9 +108,9 @@ def command_words(options: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def shown(value: object) -> str:
+def quoted(value: object) -> str:
     """Users' text for a message: quoted, short, and with control characters spelled out."""
     if isinstance(value, dict):
-        return "(" + ", ".join(shown(part) for part in value.values()) + ")"
+        return "(" + ", ".join(quoted(part) for part in value.values()) + ")"
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -15,8 +15,8 @@ import polars as pl
 
 from relstore._util.memory import available_memory
 from relstore.errors import InputError, RelstoreError
-from relstore.ingest.formats.cell_text import clean_name, clean_text, column_of
-from relstore.ingest.formats.containers import require_room
+from relstore.ingest.formats.cell_text import clean_name, clean_text, column_from
+from relstore.ingest.formats.containers import require_room_to_read
 from relstore.ingest.formats.grid import BYTES_PER_CELL, check_extent, without_blank_rows
 from relstore.ingest.formats.source import Source
 
@@ -26,7 +26,7 @@ _JSON_BATCH = 100_000  # lines, which as Python objects take ten times their siz
 def read_parquet(data: bytes, label: str) -> pl.DataFrame:
     rows = pl.scan_parquet(data)
     if not all(dtype.is_numeric() for dtype in rows.collect_schema().dtypes()):
-        require_room(_unpacked_size(data), label)
+        require_room_to_read(_unpacked_size(data), label)
     return _collected(rows, label)
 
 
@@ -118,4 +118,4 @@ def _records(array: bytes) -> pl.DataFrame:
     """Numbers stay text, as in a CSV file. As floats, the ids 1.10 and 1.1 would be one, and so would long ones."""
     records = json.loads(array, parse_int=str, parse_float=str, parse_constant=str)
     names = dict.fromkeys(name for record in records for name in record)
-    return pl.DataFrame([column_of(name, [record.get(name) for record in records]) for name in names])
+    return pl.DataFrame([column_from(name, [record.get(name) for record in records]) for name in names])

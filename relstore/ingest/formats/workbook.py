@@ -11,7 +11,7 @@ from relstore.errors import InputError, TooLargeError
 from relstore.ingest.formats.cell_text import clean_text, name_key
 from relstore.ingest.formats.grid import Header, check_extent, find_header, table_in
 from relstore.ingest.formats.sheet_survey import UNREADABLE, Survey, sheet_paths, surveyed
-from relstore.ingest.formats.source import Source, shown
+from relstore.ingest.formats.source import Source, quoted
 
 _PROSE_SHEET = re.compile(r"notes?|read ?me|about|info|legend|codebook|metadata|instructions", re.IGNORECASE)
 # A sheet is held as a full rectangle, so one stray cell far from the table could take any memory.
@@ -30,7 +30,7 @@ def read_workbook(data: bytes, archive: ZipFile, label: str, sheet: str | None, 
             names = [name for name in paths if name not in hidden] or list(paths)
         surveys = {name: surveyed(archive, paths[name]) for name in names}
         name = _only_table(surveys, label)
-        label = f"{label} (sheet {shown(name)})" if len(paths) > 1 else label
+        label = f"{label} (sheet {quoted(name)})" if len(paths) > 1 else label
         _check_size(surveys[name], label)
         if archive.testzip():  # the reader below would not stop at the size that an entry declares
             raise ValueError("a part fails its checksum")
@@ -49,7 +49,7 @@ def _named_sheet(names: list[str], sheet: str, label: str) -> str:
     for name in names:
         if name_key(name) == name_key(sheet):
             return name
-    raise InputError(f"{label} has no sheet {shown(sheet)}. Its sheets are {a_few(names, 30)}.")
+    raise InputError(f"{label} has no sheet {quoted(sheet)}. Its sheets are {a_few(names, 30)}.")
 
 
 def _only_table(surveys: dict[str, Survey], label: str) -> str:

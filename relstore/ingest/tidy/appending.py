@@ -7,7 +7,7 @@ import polars as pl
 from relstore._util.messages import a_few, counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats.cell_text import id_text, name_key
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.attributes import one_row_per_id
 from relstore.ingest.tidy.links import smaller_id_first
 from relstore.ingest.tidy.repeats import merge_repeats
@@ -61,8 +61,8 @@ def spelled_as_stored(stored: Table, added: Table, force: bool) -> Table:
         elif alike.height > len(distinct) / 2:
             raise InputError(
                 f"{alike.height:,} of the {counted(len(distinct), 'added id')} in {ids.name!r} differ from stored "
-                f"ones only in case or leading zeros, as {shown(alike['new'][0])} does from "
-                f"{shown(alike['known'][0])}. Spell them as they are stored; or, if they are new ids, add --force."
+                f"ones only in case or leading zeros, as {quoted(alike['new'][0])} does from "
+                f"{quoted(alike['known'][0])}. Spell them as they are stored; or, if they are new ids, add --force."
             )
     return added
 
@@ -70,7 +70,7 @@ def spelled_as_stored(stored: Table, added: Table, force: bool) -> Table:
 def _respelled(table: Table, column: str, matches: pl.DataFrame) -> Table:
     as_known = pl.col(column).replace(matches["new"], matches["known"])
     new, known = matches["new"][0], matches["known"][0]
-    note = f"Matched {counted(matches.height, 'id')} by number, such as {shown(new)} to the stored {shown(known)}."
+    note = f"Matched {counted(matches.height, 'id')} by number, such as {quoted(new)} to the stored {quoted(known)}."
     counts = None if table.counts is None else table.counts.with_columns(as_known)
     return replace(table, frame=table.frame.with_columns(as_known), counts=counts, notes=(*table.notes, note))
 

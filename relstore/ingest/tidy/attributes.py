@@ -8,7 +8,7 @@ from relstore._util.messages import a_few, counted
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text, name_key
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.advice import looks_like_data, refusal
 from relstore.ingest.tidy.columns import by_name, data_columns, find, noting_header
 from relstore.ingest.tidy.id_columns import key
@@ -60,7 +60,9 @@ def _distinctly_named(columns: list[pl.Series]) -> tuple[list[pl.Series], list[s
             number += 1
             name = f"{column.name}_{number}"
         if name != column.name:
-            notes.append(f"The column {shown(column.name)} is stored as {shown(name)}, as its name is taken.")
+            notes.append(
+                f"The column {quoted(column.name)} is stored as {quoted(name)}, as its name is taken."
+            )
         taken.add(name_key(name))
         named.append(column.alias(name))
     return named, notes
@@ -92,7 +94,7 @@ def one_row_per_id(
         if len(clashing):
             first, second = rows.filter(ids == clashing[0]).head(2)
             raise InputError(
-                f"The id {shown(clashing[0])} has different attributes at {locate(first)} and at "
+                f"The id {quoted(clashing[0])} has different attributes at {locate(first)} and at "
                 f"{locate(second)}. Name the id column with --id, or keep the later row with "
                 "--duplicates last."
             )

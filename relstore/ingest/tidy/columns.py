@@ -6,7 +6,7 @@ from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.advice import is_adjacency, looks_like_data, refusal, unclear_columns
 from relstore.ingest.tidy.layout import Layout
 from relstore.options.layout import Columns
@@ -29,11 +29,11 @@ def find(source: Source, given: Columns, option: str) -> Names:
         matches = _matches(source, str(name))
         if not matches:
             raise InputError(
-                f"{source.label} has no column {shown(name)} (--{option}). "
+                f"{source.label} has no column {quoted(name)} (--{option}). "
                 f"Its columns are {a_few(source.frame.columns, 30)}.{_header_hint(source, str(name))}"
             )
         if len(matches) > 1 or matches[0] in source.repeated:
-            raise InputError(f"{source.label} has several columns called {shown(name)}. Rename all but one.")
+            raise InputError(f"{source.label} has several columns called {quoted(name)}. Rename all but one.")
         found.append(matches[0])
     return tuple(found)
 
@@ -102,7 +102,7 @@ def pair_columns(source: Source, layout: Layout, roles: Roles) -> tuple[Layout, 
             or twice in chosen[2]
             or any(len(set(c)) < len(c) for c in chosen)
         ):
-            raise OptionError(f"The column {shown(twice)} is named twice. Give each role its own column.")
+            raise OptionError(f"The column {quoted(twice)} is named twice. Give each role its own column.")
     if len(chosen[2]) > 1:
         raise OptionError(f"--{roles[2]} takes one column. For a column per setting, use --wide.")
     other_word = "weight" if roles[2] == "value" else "value"

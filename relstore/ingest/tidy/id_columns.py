@@ -6,7 +6,7 @@ from relstore._util.messages import counted
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import any_cell, id_text, without_point_zero
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.layout import Layout
 
 # From here on, a float cannot hold every whole number.
@@ -26,7 +26,7 @@ def key(source: Source, names: tuple[str, ...]) -> tuple[Source, pl.Series]:
         if whole is not ids:
             example = ids.filter(ids != whole)[0]
             source = source.noting(
-                f"Read the ids in {shown(name)} as whole numbers: {example} is {example[:-2]}."
+                f"Read the ids in {quoted(name)} as whole numbers: {example} is {example[:-2]}."
             )
         columns.append(whole)
     return source, columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct()
@@ -62,7 +62,7 @@ def _refuse_damaged(source: Source, ids: pl.Series) -> None:
     def refuse(damaged: pl.Series, problem: str) -> None:
         if damaged.any():
             row = damaged.arg_true()[0]
-            raise InputError(f"{source.locate(row, ids.name)}: {shown(ids[row])} {problem}")
+            raise InputError(f"{source.locate(row, ids.name)}: {quoted(ids[row])} {problem}")
 
     rounded = "has lost its last digits, so that different ids may have become one. Keep the ids as text."
     if ids.dtype.is_float():
@@ -99,6 +99,6 @@ def lookalike_note(distinct: pl.Series, noun: str) -> list[str]:
     others = plain.filter(alike).n_unique() - 1
     more = f" (so were {counted(others, 'more set')})" if others else ""
     return [
-        f"The {noun}s {shown(first)} and {shown(second)} differ only in case, spacing or punctuation, and "
+        f"The {noun}s {quoted(first)} and {quoted(second)} differ only in case, spacing or punctuation, and "
         f"were kept apart{more}."
     ]

@@ -10,7 +10,7 @@ from typing import Any
 from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.ingest.formats.cell_text import clean_name
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.options.declaration import flag
 from relstore.options.layout import OPTIONS_OF_KIND, TABLE_OPTIONS
 
@@ -108,10 +108,10 @@ class Layout:
         given = self.modes.split(",") if isinstance(self.modes, str) else self.modes
         names = [clean_name(str(name)) for name in given]
         if len(names) != 2 or not all(names):
-            raise OptionError(f"--modes takes two names, such as senator,bill, not {shown(self.modes)}.")
+            raise OptionError(f"--modes takes two names, such as senator,bill, not {quoted(self.modes)}.")
         if names[0] == names[1]:
             raise OptionError(
-                f"The two modes of a relation must differ, but both are {shown(names[0])}. "
+                f"The two modes of a relation must differ, but both are {quoted(names[0])}. "
                 "For ties among entities of one kind, use --links."
             )
         return names[0], names[1]
@@ -130,14 +130,14 @@ class Layout:
         for code, value in pairs:
             number = _code_value(value)
             if codes.setdefault(clean_name(code), number) != number:
-                raise OptionError(f"--recode gives the code {shown(code)} two values. Keep one.")
+                raise OptionError(f"--recode gives the code {quoted(code)} two values. Keep one.")
         return codes
 
 
 def _rule_pairs(rule: str) -> list[tuple[str, Any]]:
     codes, equals, value = str(rule).rpartition("=")
     if not equals or not value.strip():
-        raise OptionError(f"--recode takes CODES=VALUE, such as 1,2,3=1 or 9=NA, not {shown(rule)}.")
+        raise OptionError(f"--recode takes CODES=VALUE, such as 1,2,3=1 or 9=NA, not {quoted(rule)}.")
     # A comma in quotes is part of a code. So may be one before a space, which only the cells can tell.
     each = re.split(r',(?! )(?=(?:[^"]*"[^"]*")*[^"]*$)', codes)
     return [(re.sub(r'^"(.*)"$', r"\1", code), value) for code in each]
@@ -152,5 +152,5 @@ def _code_value(value: Any) -> float | None:
     except (TypeError, ValueError):
         pass
     raise OptionError(
-        f"--recode maps codes to a number or NA, not to {shown(value)}. Give one rule each time."
+        f"--recode maps codes to a number or NA, not to {quoted(value)}. Give one rule each time."
     )

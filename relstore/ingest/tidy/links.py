@@ -8,7 +8,7 @@ from relstore._util.messages import a_few, counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.advice import refusal
 from relstore.ingest.tidy.columns import by_name
 from relstore.ingest.tidy.layout import Layout
@@ -20,11 +20,11 @@ def with_stated_direction(source: Source, layout: Layout) -> tuple[Source, Layou
         stated = set(id_text(source.frame.get_column(name).unique()).str.to_lowercase())
         if stated == {"directed"}:
             return source.noting(
-                f"The column {shown(name)} says that the links are directed."
+                f"The column {quoted(name)} says that the links are directed."
             ), layout.replace(directed=True)
         if stated == {"directed", "undirected"}:
             raise InputError(
-                f"{source.label} mixes directed and undirected links (column {shown(name)}). List each undirected "
+                f"{source.label} mixes directed and undirected links (column {quoted(name)}). List each undirected "
                 "link both ways and add --directed, or keep one kind with --where."
             )
     return source, layout

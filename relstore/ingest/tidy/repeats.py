@@ -9,7 +9,7 @@ import polars as pl
 
 from relstore._util.messages import counted
 from relstore.errors import InputError
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 
 _MERGES = {"sum": pl.Expr.sum, "mean": pl.Expr.mean, "max": pl.Expr.max, "last": pl.Expr.last}
 
@@ -95,7 +95,7 @@ def _refusal(pair: pl.DataFrame, pairs: int, locate: Callable[[int], str]) -> In
     other = (values != values[0]).arg_max() or 1
     more = f" The same goes for {counted(pairs - 1, 'more pair')}." if pairs > 1 else ""
     return InputError(
-        f"The pair ({shown(first)}, {shown(second)}) occurs more than once{when}: with {values[0]:.15g} at "
+        f"The pair ({quoted(first)}, {quoted(second)}) occurs more than once{when}: with {values[0]:.15g} at "
         f"{locate(rows[0])} and with {values[other]:.15g} at {locate(rows[other])}.{more} "
         "Say how to merge repeats with --duplicates sum, mean, max or last"
         + ("." if time else ". If the rows have dates, you can keep them apart with --time COL.")

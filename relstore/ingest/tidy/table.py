@@ -8,7 +8,7 @@ import polars as pl
 from relstore.ingest.formats.cell_text import id_text
 from relstore.ingest.tidy.layout import Layout
 
-Kind = Literal["relation", "links", "attributes"]
+TableKind = Literal["relation", "links", "attributes"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Table:
     pair or id occurs twice. `layout` names the columns that were used, so it reads new rows the same way.
     """
 
-    kind: Kind
+    kind: TableKind
     frame: pl.DataFrame
     modes: tuple[str, ...]
     directed: bool = False

@@ -6,7 +6,7 @@ from relstore._util.messages import counted
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.advice import long_row_refusal
 from relstore.ingest.tidy.attributes import attribute_table
 from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES, by_name, find, has_link_names
@@ -38,7 +38,7 @@ def tidy(source: Source, layout: Layout, *, rule_is_shared: bool = False) -> Tab
         source = _rows_where(source, layout)
     if source.time_column and source.from_file:
         times = source.frame.get_column(source.time_column)
-        source = source.noting(f"Times: {shown(times.name)}, from {times.min()!s} to {times.max()!s}.")
+        source = source.noting(f"Times: {quoted(times.name)}, from {times.min()!s} to {times.max()!s}.")
     if layout.kind == "attributes":
         return attribute_table(source, layout)
     if layout.kind is None and not layout.wide and has_link_names(source):

@@ -14,8 +14,8 @@ from relstore.ingest.tidy.id_columns import key, lookalike_note, times_of
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.lists import list_cells
 from relstore.ingest.tidy.repeats import merge_repeats, repeat_counts
-from relstore.ingest.tidy.table import Kind, Table
-from relstore.ingest.tidy.totals import without_margins, without_total_lines
+from relstore.ingest.tidy.table import Table, TableKind
+from relstore.ingest.tidy.totals import without_total_entities, without_total_lines
 from relstore.ingest.tidy.values import column_values
 from relstore.ingest.tidy.wide import wide_cells
 
@@ -78,10 +78,10 @@ def long_cells(source: Source, given: Layout, roles: Roles) -> tuple[Source, Lay
     rows, second_ids = key(rows, second)
     columns = dict(zip(roles, (first_ids, second_ids, column_values(rows, layout, value)), strict=True))
     cells = replace(rows, frame=pl.DataFrame(columns).with_columns(times_of(rows, layout)))
-    return without_margins(cells), layout
+    return without_total_entities(cells), layout
 
 
-def _table(kind: Kind, cells: Source, layout: Layout, modes: tuple[str, ...]) -> Table:
+def _table(kind: TableKind, cells: Source, layout: Layout, modes: tuple[str, ...]) -> Table:
     is_links = kind == "links"
     present, blank = _split_absent(cells, layout, is_links)
     # A link is often listed both ways, and an item twice in one list.

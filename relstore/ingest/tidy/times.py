@@ -7,7 +7,7 @@ import polars as pl
 
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.values import Locate, as_numbers, is_absent, read_numbers
 
 _TIMESTAMP = pl.Datetime("us")
@@ -50,7 +50,7 @@ def parse_times(
 
     def place(marked: pl.Series) -> str:
         text = texts.filter(marked)[0]
-        return f"{locate((cells == text).arg_true()[0])}: {shown(text)}"
+        return f"{locate((cells == text).arg_true()[0])}: {quoted(text)}"
 
     if form == "excel":
         times = _from_serial_days(texts, decimal, place)

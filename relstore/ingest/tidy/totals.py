@@ -5,7 +5,7 @@ import polars as pl
 from relstore._util.messages import counted
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import any_cell
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 
 _ROUNDING = 1e-3  # of the sum: a sheet shows, and exports, only the first decimals of what it adds up
 _WORDS = [
@@ -38,7 +38,7 @@ def without_total_lines(source: Source, ids: tuple[str, ...]) -> Source:
     )
 
 
-def without_margins(cells: Source) -> Source:
+def without_total_entities(cells: Source) -> Source:
     """Drop the entities that are named like totals and whose values are the sums of the others.
 
     `cells` holds (id, id, value). One that does not add up is kept, and a note says so: Total is also a firm.
@@ -51,9 +51,9 @@ def without_margins(cells: Source) -> Source:
         for name in ids.filter(ids.is_in(TOTAL_WORDS)).unique(maintain_order=True):
             if adds_up(cells.frame, role, across, name) or _is_grand_total(cells.frame, role, name):
                 cells = cells.keep(cells.frame[role] != name)
-                cells = cells.noting(f"Skipped the {role} {shown(name)}, which holds totals.")
+                cells = cells.noting(f"Skipped the {role} {quoted(name)}, which holds totals.")
             else:
-                cells = cells.noting(f"Kept the {role} {shown(name)}: it is not the sum of the others.")
+                cells = cells.noting(f"Kept the {role} {quoted(name)}: it is not the sum of the others.")
     return cells
 
 

@@ -8,7 +8,7 @@ from relstore._util.messages import a_few
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.layout import Layout
 
 Locate = Callable[[int], str]
@@ -59,7 +59,7 @@ def parse_values(cells: pl.Series, source: Source, layout: Layout, locate: Locat
     infinite = values.is_infinite().arg_true()
     if len(infinite):
         raise InputError(
-            f"{locate(infinite[0])}: {shown(cells[infinite[0]])} is not a finite number. "
+            f"{locate(infinite[0])}: {quoted(cells[infinite[0]])} is not a finite number. "
             "Correct it, or leave the cell empty."
         )
     return values.fill_nan(None)
@@ -117,7 +117,7 @@ def _from_text(cells: pl.Series, decimal: str | None, semicolons: bool, locate: 
 
     def place(wrong: pl.Series) -> str:
         text = texts.filter(wrong)[0]
-        return f"{locate((cells == text).arg_true()[0])}: {shown(text)}"
+        return f"{locate((cells == text).arg_true()[0])}: {quoted(text)}"
 
     numbers = _agreed_reading(texts, readings, semicolons, place)
     return cells.replace_strict(texts, numbers, default=None, return_dtype=pl.Float64)
@@ -161,7 +161,7 @@ def _recoded(cells: pl.Series, codes: dict[str, float | None], locate: Locate) -
     by_key: dict[str | float, float | None] = {}
     for code, value in codes.items():
         if by_key.setdefault(_code_key(code), value) != value:
-            raise OptionError(f"--recode gives the code {shown(code)} two values. Keep one.")
+            raise OptionError(f"--recode gives the code {quoted(code)} two values. Keep one.")
     cells = cells.fill_null("")
     texts = cells.unique(maintain_order=True)
     for code in codes.keys() - set(texts):  # then "1, 2, 3" is three codes, as "No, not really" is one

@@ -9,12 +9,12 @@ from relstore._util.messages import a_few
 from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text, name_key
-from relstore.ingest.formats.source import shown
+from relstore.ingest.formats.source import quoted
 from relstore.ingest.tidy.advice import SAMPLE_ROWS, is_adjacency, refusal
 from relstore.ingest.tidy.columns import LINK_ROLES, Names, Roles, by_name, data_columns, find
 from relstore.ingest.tidy.id_columns import key, times_of
 from relstore.ingest.tidy.layout import Layout
-from relstore.ingest.tidy.totals import TOTAL_WORDS, adds_up, without_margins
+from relstore.ingest.tidy.totals import TOTAL_WORDS, adds_up, without_total_entities
 from relstore.ingest.tidy.values import holds_words, parse_values
 
 _ROW = "(row)"
@@ -97,7 +97,7 @@ def _with_id_column(source: Source, layout: Layout, roles: Roles) -> tuple[Sourc
     elif source.header_rows == 0:
         row_ids = pl.int_range(1, frame.height + 1, eager=True)
     elif is_adjacency(source):
-        problem = f"{source.label} has no column of ids: its first one, {shown(name)}, repeats numbers."
+        problem = f"{source.label} has no column of ids: its first one, {quoted(name)}, repeats numbers."
         raise refusal(problem, source, layout, ("For a square matrix of links", {"links": True}))
     else:
         return source, (name,)
@@ -165,10 +165,10 @@ def _without_totals(cells: Source, layout: Layout, id_column: str) -> Source:
         uncalculated = called_total and not (cells.frame["value"].filter(own) != 0).any() and not own.all()
         is_sum = uncalculated or adds_up(cells.frame, role, across, name)
         if is_sum and (called_total or _TOTAL_INSIDE.search(name)):
-            cells = cells.keep(~own).noting(f"Skipped the {role} {shown(name)}, which holds totals.")
+            cells = cells.keep(~own).noting(f"Skipped the {role} {quoted(name)}, which holds totals.")
         elif is_sum:
             cells = cells.noting(
-                f"Kept the last {role}, {shown(name)}, though it is the sum of the others. "
+                f"Kept the last {role}, {quoted(name)}, though it is the sum of the others. "
                 "If it holds totals, call it Total."
             )
         elif role == "object" and called_total and (found := _summed_and_not(cells.frame, name)):
@@ -181,10 +181,10 @@ def _without_totals(cells: Source, layout: Layout, id_column: str) -> Source:
             raise InputError(f"{place}: the id is empty. Fill it in, or delete the row.")
         elif called_total:
             raise InputError(
-                f"{place}: the last {role}, {shown(name)}, looks like totals but is not the sum of the "
+                f"{place}: the last {role}, {quoted(name)}, looks like totals but is not the sum of the "
                 f"others. Delete it; or, if it is a real {role}, give it another name or place."
             )
-    return without_margins(cells)
+    return without_total_entities(cells)
 
 
 def _summed_and_not(cells: pl.DataFrame, total: str) -> tuple[Names, Names] | None:

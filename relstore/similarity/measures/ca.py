@@ -31,8 +31,8 @@ class CorrespondenceAnalysis(Lsa):
         20  # its axes are nearly equally long, so the noise of later ones soon outweighs the first
     )
 
-    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        ties = with_ties(network)
+    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        ties = with_ties(outline)
         for relation in ties.relations:
             _refuse_negative(relation.matrix, repr(relation.name))
         fit = super().fit(ties, options, shards, progress)
@@ -63,18 +63,18 @@ class CorrespondenceAnalysis(Lsa):
         principal = _principal(matrix, basis_for_rows)
         return principal * reciprocal(np.sqrt(_mean_in_part(matrix, principal**2)))
 
-    def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
-        return Vectors(fit.vectors[mode], table_parts(with_ties(network).rows_of(mode))[0])
+    def space(self, outline: Outline, fit: Fit, mode: str) -> Vectors:
+        return Vectors(fit.vectors[mode], table_parts(with_ties(outline).rows_of(mode))[0])
 
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
+    def place(self, outline: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
         """The parts have axes of their own, so only the ties into one part count: the largest."""
-        matrix = network.side_by_side(mode, rows)
+        matrix = outline.side_by_side(mode, rows)
         _refuse_negative(matrix, "The table of new ties")
-        parts = table_parts(with_ties(network).rows_of(mode))[1]
+        parts = table_parts(with_ties(outline).rows_of(mode))[1]
         cells, own = matrix.tocoo(), np.full(matrix.shape[0], parts.max())
         np.minimum.at(own, cells.row, parts[cells.col])
         inside = with_values(matrix, matrix.data * (parts[cells.col] == own[cells.row]))
-        return Vectors(embed(inside, self.basis(network, fit.bases, mode)), own)
+        return Vectors(embed(inside, self.basis(outline, fit.bases, mode)), own)
 
 
 def _refuse_negative(matrix: sparse.csr_array, what: str) -> None:

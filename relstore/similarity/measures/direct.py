@@ -22,12 +22,12 @@ class Direct(Measure):
     @abstractmethod
     def of_rows(self, matrix: sparse.csr_array, margin: Margin) -> Rows | Sets: ...
 
-    def space(self, network: Outline, fit: Fit, mode: str) -> Space:
-        ties = with_ties(network)
+    def space(self, outline: Outline, fit: Fit, mode: str) -> Space:
+        ties = with_ties(outline)
         return self.of_rows(ties.rows_of(mode), ties.margin(mode))
 
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
-        matrix = network.side_by_side(mode, rows)
+    def place(self, outline: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        matrix = outline.side_by_side(mode, rows)
         return self.of_rows(matrix, Margin.of(matrix))
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:

@@ -34,26 +34,26 @@ class Generalized(Measure):
         if options.rounds is not None:
             affordable_width([min(sizes)], sum(sizes), options.rounds, options.dimensions, np.float32)
 
-    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        check_modes(options, network.modes)
+    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        check_modes(options, outline.modes)
         if options.rounds is None:
             most = options.max_rounds or MAX_ROUNDS
             solution = solve_limit(
-                network, seed=options.seed, max_rounds=most, shards=shards, progress=progress
+                outline, seed=options.seed, max_rounds=most, shards=shards, progress=progress
             )
         else:
             solution = solve_rounds(
-                network,
+                outline,
                 options.rounds,
                 dimensions=options.dimensions,
                 seed=options.seed,
                 shards=shards,
                 progress=progress,
             )
-        vectors = {mode: solution.vectors[mode].astype(np.float32, copy=False) for mode in network.modes}
-        positions = positions_of(network, vectors, solution.firmness, options)
+        vectors = {mode: solution.vectors[mode].astype(np.float32, copy=False) for mode in outline.modes}
+        positions = positions_of(outline, vectors, solution.firmness, options)
         for mode, own in vectors.items():
-            own *= Detail.of(options, mode).lengths(network.ties(mode))[:, None]
+            own *= Detail.of(options, mode).lengths(outline.ties(mode))[:, None]
         return Fit(
             vectors=vectors,
             positions=positions,
@@ -64,13 +64,13 @@ class Generalized(Measure):
             error=solution.error,
         )
 
-    def space(self, network: Outline, fit: Fit, mode: str) -> Space:
-        margins = [relation.margin(mode) for relation in network.touching(mode)]
-        thin = Vectors(fit.vectors[mode], network.components[mode], self._extents(margins))
+    def space(self, outline: Outline, fit: Fit, mode: str) -> Space:
+        margins = [relation.margin(mode) for relation in outline.touching(mode)]
+        thin = Vectors(fit.vectors[mode], outline.components[mode], self._extents(margins))
         detail = Detail.of(self.options, mode)
         if not detail.overlap:
             return thin
-        return SparsePlusThin(detail.direct(with_ties(network).rows_of(mode), thin.vectors), thin)
+        return SparsePlusThin(detail.direct(with_ties(outline).rows_of(mode), thin.vectors), thin)
 
     def _extents(self, margins: Sequence[Margin]) -> Array | None:
         """The root mean square of each entity's answers, as deviations from the settings' means."""
@@ -79,20 +79,20 @@ class Generalized(Measure):
         ties = np.sum([margin.ties for margin in margins], axis=0)
         return np.sqrt(sum(margin.squares for margin in margins) * reciprocal(ties)).astype(np.float32)
 
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
-        margins = [Margin.of(matrix, network.centering != "none") for matrix in rows]
+    def place(self, outline: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+        margins = [Margin.of(matrix, outline.centering != "none") for matrix in rows]
         shard = [
             operations.RelationRows.of(matrix, margin, relation.weight, np.float64)
-            for matrix, margin, relation in zip(rows, margins, network.touching(mode), strict=True)
+            for matrix, margin, relation in zip(rows, margins, outline.touching(mode), strict=True)
         ]
         detail = Detail.of(self.options, mode)
-        vectors = operations.embed(shard, _bases(network, fit, mode))[0].astype(np.float32)
+        vectors = operations.embed(shard, _bases(outline, fit, mode))[0].astype(np.float32)
         vectors *= detail.lengths(np.sum([margin.ties for margin in margins], axis=0))[:, None]
-        components = largest_part_tied_to(network, network.components, mode, rows)
+        components = largest_part_tied_to(outline, outline.components, mode, rows)
         thin = Vectors(vectors, components, self._extents(margins))
         if not detail.overlap:
             return thin
-        return SparsePlusThin(detail.direct(network.side_by_side(mode, rows), vectors), thin)
+        return SparsePlusThin(detail.direct(outline.side_by_side(mode, rows), vectors), thin)
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
         columns, vectors, offset = [], [], 0
@@ -110,13 +110,13 @@ class Generalized(Measure):
         return Terms(np.concatenate(columns), stacked, direct)
 
 
-def _bases(network: Outline, fit: Fit, mode: str) -> list[Array]:
+def _bases(outline: Outline, fit: Fit, mode: str) -> list[Array]:
     """For each of the mode's relations, the centred vectors from which its own were made."""
     # The mode without a basis was updated first, then the others in order. Each saw the
     # new vectors of those before it, and the previous round's of those after it.
-    order = sorted(network.modes, key=fit.bases.__contains__)
-    centering, bases = Centering(network), []
-    for other in (relation.other(mode) for relation in network.touching(mode)):
+    order = sorted(outline.modes, key=fit.bases.__contains__)
+    centering, bases = Centering(outline), []
+    for other in (relation.other(mode) for relation in outline.touching(mode)):
         later = order.index(other) > order.index(mode)
         seen = fit.bases[other] if later else unit_rows(fit.vectors[other])
         bases.append(centering(other, seen.astype(np.float64)))

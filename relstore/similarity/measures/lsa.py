@@ -36,8 +36,8 @@ class Lsa(Measure):
             "Pass fewer --dimensions.",
         )
 
-    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        ties, dimensions = with_ties(network), options.dimensions or self.default_dimensions
+    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+        ties, dimensions = with_ties(outline), options.dimensions or self.default_dimensions
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
         decomposed = ties.modes[:1] if len(ties.relations) == 1 else ties.modes
@@ -63,17 +63,17 @@ class Lsa(Measure):
     def basis_for_columns(self, matrix: sparse.csr_array, basis_for_rows: Array) -> Array:
         return other_side(matrix, basis_for_rows)
 
-    def basis(self, network: Outline, bases: dict[str, Array], mode: str) -> Array:
+    def basis(self, outline: Outline, bases: dict[str, Array], mode: str) -> Array:
         if mode in bases:
             return bases[mode]
-        first = network.modes[0]
-        return self.basis_for_columns(with_ties(network).rows_of(first), bases[first])
+        first = outline.modes[0]
+        return self.basis_for_columns(with_ties(outline).rows_of(first), bases[first])
 
-    def space(self, network: Outline, fit: Fit, mode: str) -> Vectors:
+    def space(self, outline: Outline, fit: Fit, mode: str) -> Vectors:
         return Vectors(fit.vectors[mode])
 
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
-        return Vectors(embed(network.side_by_side(mode, rows), self.basis(network, fit.bases, mode)))
+    def place(self, outline: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Vectors:
+        return Vectors(embed(outline.side_by_side(mode, rows), self.basis(outline, fit.bases, mode)))
 
     def terms(self, network: Network, fit: Fit, mode: str, entity: int) -> Terms:
         row, basis = network.rows_of(mode)[[entity]], self.basis(network, fit.bases, mode)

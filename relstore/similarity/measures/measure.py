@@ -58,14 +58,14 @@ class Measure(ABC):
     def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
         """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
 
-    def fit(self, network: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
         return Fit()
 
     @abstractmethod
-    def space(self, network: Outline, fit: Fit, mode: str) -> Space: ...
+    def space(self, outline: Outline, fit: Fit, mode: str) -> Space: ...
 
     @abstractmethod
-    def place(self, network: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
+    def place(self, outline: Outline, fit: Fit, mode: str, rows: list[sparse.csr_array]) -> Space:
         """A space of new entities, from their weighted ties in each of the mode's relations."""
 
     @abstractmethod
@@ -82,12 +82,12 @@ def measure_for(options: Options) -> Measure:
 
 
 def largest_part_tied_to(
-    network: Outline, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
+    outline: Outline, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
 ) -> Array:
     """The component of each entity to be placed. One with ties into several counts with the largest."""
-    ties = network.side_by_side(mode, rows).tocoo()
-    others = [relation.other(mode) for relation in network.touching(mode)]
-    parts = np.concatenate([components[other][: network.sizes[other]] for other in others])
+    ties = outline.side_by_side(mode, rows).tocoo()
+    others = [relation.other(mode) for relation in outline.touching(mode)]
+    parts = np.concatenate([components[other][: outline.sizes[other]] for other in others])
     largest = np.full(ties.shape[0], parts.max())
     np.minimum.at(largest, ties.row, parts[ties.col])
     return largest

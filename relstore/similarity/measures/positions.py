@@ -17,16 +17,16 @@ _MOST_AXES = 100  # each takes a pass over the entities; the smaller parts share
 
 
 def positions_of(
-    network: Outline, vectors: dict[str, Array], firmness: dict[str, Array], options: Options
+    outline: Outline, vectors: dict[str, Array], firmness: dict[str, Array], options: Options
 ) -> dict[str, Array]:
     """By mode, from unit `vectors` and their lengths before scaling over the sizes of their values."""
     positions = {}
-    for mode, along in _along_axes(network, vectors).items():
-        ties = network.ties(mode)
+    for mode, along in _along_axes(outline, vectors).items():
+        ties = outline.ties(mode)
         position = along * firmness[mode] * Detail.of(options, mode).credit(ties)
         if options.absent == "unknown":
             # To agree with nearly everyone is a whole answer too, though its value is near 0.
-            position *= sum(r.margin(mode).absolute_sums for r in network.touching(mode)) * reciprocal(ties)
+            position *= sum(r.margin(mode).absolute_sums for r in outline.touching(mode)) * reciprocal(ties)
             position /= _wing(position[ties > 0]) or 1
         positions[mode] = position.astype(firmness[mode].dtype)
     return positions
@@ -38,13 +38,13 @@ def _wing(positions: Array) -> float:
     return float(outer.mean()) if len(outer) else 0.0
 
 
-def _along_axes(network: Outline, vectors: dict[str, Array]) -> dict[str, Array]:
+def _along_axes(outline: Outline, vectors: dict[str, Array]) -> dict[str, Array]:
     """Where parts are solved apart, each large one has an axis of its own."""
-    first, centering = network.modes[0], Centering(network)
+    first, centering = outline.modes[0], Centering(outline)
     axis = _leading_axis(vectors[first])
     along = {mode: own @ axis for mode, own in vectors.items()}
     for part in np.flatnonzero(centering.centered_parts)[:_MOST_AXES] if centering.keeps_parts_apart else ():
-        members = {mode: np.flatnonzero(network.components[mode] == part) for mode in vectors}
+        members = {mode: np.flatnonzero(outline.components[mode] == part) for mode in vectors}
         if len(members[first]):
             axis = _leading_axis(vectors[first], members[first])
             for mode, own in vectors.items():

@@ -85,8 +85,8 @@ class Hybrid(Space):
             weights = self.blend[rows].tocsc()
             used = np.flatnonzero(np.diff(weights.indptr))
             total = np.zeros((len(rows), len(columns)), np.float32)
-            for part in chunks(len(used), STRIPE_CELLS // len(columns)):
-                total += weights[:, used[part]] @ self.content.submatrix(used[part], columns)
+            for batch in chunks(len(used), STRIPE_CELLS // len(columns)):
+                total += weights[:, used[batch]] @ self.content.submatrix(used[batch], columns)
             return total
 
         if len(rows) == 0 or len(columns) == 0:

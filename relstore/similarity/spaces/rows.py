@@ -107,11 +107,11 @@ class Rows(Space):
             return (weights @ self._dense) @ self._dense.T
         mixed = np.empty(weights.shape, np.float32)
 
-        def fill(part: slice) -> None:
-            means = np.ascontiguousarray(dense(self.rows.T @ weights[part].T))
-            mixed[part] = (self.rows @ means).T
+        def fill(batch: slice) -> None:
+            means = np.ascontiguousarray(dense(self.rows.T @ weights[batch].T))
+            mixed[batch] = (self.rows @ means).T
             if self._shifted:
-                mixed[part] -= np.outer(weights[part] @ self.shifts, self.shifts)
+                mixed[batch] -= np.outer(weights[batch] @ self.shifts, self.shifts)
 
         at_once = int(np.clip(weights.shape[0] // 2, *_GROUPS_AT_ONCE))
         list(in_threads(fill, chunks(weights.shape[0], at_once)))
@@ -126,8 +126,8 @@ class Rows(Space):
         return values - (weights @ self.shifts)[groups] * self.shifts[entities]
 
     def mixed_squares(self, weights: sparse.csr_array) -> Array:
-        def squares(part: slice) -> Array:
-            return (weights[part] @ self.rows).power(2).sum(axis=1)
+        def squares(batch: slice) -> Array:
+            return (weights[batch] @ self.rows).power(2).sum(axis=1)
 
         cells_per_group = self.cells_per_entity * (weights.nnz // weights.shape[0] + 1)
         at_once = max(BATCH_CELLS // cells_per_group, _FEWEST_GROUPS_SQUARED)

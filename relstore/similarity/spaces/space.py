@@ -100,7 +100,7 @@ class Space(ABC):
     def pairs(self, left: Array, right: Array) -> Array:
         """The similarity of each `left[i]` with `right[i]`."""
         size = max(BATCH_CELLS // max(self.cells_per_entity, 1), 1)
-        found = in_threads(lambda part: self._pairs(left[part], right[part]), chunks(len(left), size))
+        found = in_threads(lambda batch: self._pairs(left[batch], right[batch]), chunks(len(left), size))
         return np.concatenate([np.empty(0, np.float32), *found])
 
     def link_terms(self, a: int, b: int) -> tuple[Array, Array, Array]:
@@ -114,8 +114,8 @@ class Space(ABC):
         weights = sparse.csc_array(weights)
         used = np.flatnonzero(np.diff(weights.indptr))
         total = np.zeros(weights.shape, np.float32)
-        for part in chunks(len(used), STRIPE_CELLS // len(self)):
-            total += weights[:, used[part]] @ self.submatrix(used[part])
+        for batch in chunks(len(used), STRIPE_CELLS // len(self)):
+            total += weights[:, used[batch]] @ self.submatrix(used[batch])
         return total
 
     def mixed_pairs(self, weights: sparse.csr_array, groups: Array, entities: Array) -> Array:
@@ -125,8 +125,8 @@ class Space(ABC):
 
     def mixed_squares(self, weights: sparse.csr_array) -> Array:
         """The diagonal of weights @ similarities @ weightsᵀ: each weighted group's squared length."""
-        parts = (weights[part] for part in chunks(weights.shape[0], BATCH_CELLS // len(self)))
-        return np.concatenate([part.multiply(self.mix(part)).sum(axis=1) for part in parts])
+        parts = (weights[batch] for batch in chunks(weights.shape[0], BATCH_CELLS // len(self)))
+        return np.concatenate([batch.multiply(self.mix(batch)).sum(axis=1) for batch in parts])
 
     def scorer(self, known: int | None = None) -> Scorer:
         """The rule by which k-means assigns: here, the nearest mean.
@@ -162,8 +162,8 @@ class Space(ABC):
     def as_matrix(self) -> Matrix:
         everyone = np.arange(len(self))
         values = np.empty((len(self), len(self)), np.float32)
-        for part in chunks(len(self), STRIPE_CELLS // len(self)):
-            values[part] = self.submatrix(everyone[part])
+        for batch in chunks(len(self), STRIPE_CELLS // len(self)):
+            values[batch] = self.submatrix(everyone[batch])
         return Matrix(values, self.defined)
 
     def factors(self) -> Factors:

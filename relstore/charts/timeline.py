@@ -16,11 +16,11 @@ from relstore.series.series import Series
 
 _HEIGHT = 380
 _TICKS = 40  # at most; those that would overlap are dropped too
-_MARGIN = 0.15  # periods, before the first and after the last
+_PADDING = 0.15  # periods, before the first and after the last
 
 
 @dataclass(frozen=True)
-class History:
+class Timeline:
     """One mode through a series."""
 
     periods: list[str]
@@ -29,11 +29,11 @@ class History:
     latest: Entities
 
     @classmethod
-    def of(cls, series: Series, latest: Entities) -> History:
+    def of(cls, series: Series, latest: Entities) -> Timeline:
         return cls.of_frame(series.periods, series.trajectories(latest.mode), latest)
 
     @classmethod
-    def of_frame(cls, periods: list[str], trajectories: pl.DataFrame, latest: Entities) -> History:
+    def of_frame(cls, periods: list[str], trajectories: pl.DataFrame, latest: Entities) -> Timeline:
         steps = trajectories.select(
             pl.col("period").replace_strict(periods, range(len(periods))).alias("x"),
             id_text(trajectories["id"]).alias("id"),
@@ -69,8 +69,8 @@ class History:
             )
 
 
-def group_colors(history: History) -> Spec:
-    numbers = history.numbers
+def group_colors(timeline: Timeline) -> Spec:
+    numbers = timeline.numbers
     scale = {"domain": numbers, "range": [color_of(number) for number in numbers], "unknown": GREY}
     legend = {
         "title": "Group",
@@ -80,8 +80,8 @@ def group_colors(history: History) -> Spec:
     return {"field": "cluster", "type": "nominal", "scale": scale, "legend": legend}
 
 
-def over_periods(history: History, y: Spec, layers: list[Spec]) -> Spec:
-    count = len(history.periods)
+def over_periods(timeline: Timeline, y: Spec, layers: list[Spec]) -> Spec:
+    count = len(timeline.periods)
     ticks = list(range(0, count, -(-count // _TICKS)))
     axis = {
         "title": "Period",
@@ -91,11 +91,11 @@ def over_periods(history: History, y: Spec, layers: list[Spec]) -> Spec:
         "labelSeparation": 16,
         "grid": False,
     }
-    scale = {"domain": [-_MARGIN, count - 1 + _MARGIN], "nice": False, "zero": False}
+    scale = {"domain": [-_PADDING, count - 1 + _PADDING], "nice": False, "zero": False}
     return {
         "height": _HEIGHT,
         "datasets": {"chosen": []},
-        "params": parameters(periods=[shown(period) for period in history.periods], legendWidth=WIDTH),
+        "params": parameters(periods=[shown(period) for period in timeline.periods], legendWidth=WIDTH),
         "encoding": {"x": quantity("x", axis=axis, scale=scale), "y": y},
         "layer": layers,
     }

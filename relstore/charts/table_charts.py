@@ -18,7 +18,7 @@ from relstore.charts.chart import (
     band_axis,
     brief,
     capitalized,
-    label,
+    clipped,
     parameters,
     quantity,
     records,
@@ -209,7 +209,7 @@ def _bands(entities: Entities, size: int, leading: list[int]) -> Bands:
 
 
 def _by_band(bands: Bands) -> list[str]:
-    labels = {int(at): label(name) for at, name in bands.ticks.items()}
+    labels = {int(at): clipped(name) for at, name in bands.ticks.items()}
     return [labels.get(band, "") for band in range(len(bands.sizes))]
 
 

@@ -11,7 +11,7 @@ from relstore._util.messages import counted
 from relstore.charts.chart import brief, capitalized
 from relstore.charts.coloring import categories_of, color_of, cross_counts
 from relstore.charts.entities import Entities, shown
-from relstore.charts.history import History
+from relstore.charts.timeline import Timeline
 from relstore.report.elements import Child, element, remark, section, swatch, table
 
 _MOST_CATEGORIES = 60  # enough for the states of a country
@@ -91,25 +91,25 @@ def significance_table(entities: Entities) -> Element | None:
     return element("div", element("h3", "Do the groups beat chance?"), remark(about), table(heads, rows))
 
 
-def moves_table(history: History) -> Element:
+def moves_table(timeline: Timeline) -> Element:
     """The largest moves: those of the most entities from one group to another in one period."""
-    moved = history.steps.filter("moved")
+    moved = timeline.steps.filter("moved")
     if not moved.height:
-        return remark(f"No {history.latest.noun} changed group, beyond wavering at a border.")
+        return remark(f"No {timeline.latest.noun} changed group, beyond wavering at a border.")
     moves = moved.group_by("x", "before", "cluster").agg("id", size=pl.len())
     largest = moves.sort("size", "x", "before", "cluster", descending=[True, True, False, False]).head(
         _MOST_MOVES
     )
     rows = []
     for period, before, after, ids, size in largest.sort("x", "before", "cluster").rows():
-        who = "; ".join(history.names(ids[:_NAMED_MOVERS]))
+        who = "; ".join(timeline.names(ids[:_NAMED_MOVERS]))
         who += f" and {size - _NAMED_MOVERS:,} more" if size > _NAMED_MOVERS else ""
         ends = (
             element("span", swatch(color_of(number)), str(number)) if number else "none"
             for number in (before, after)
         )
-        rows.append([shown(history.periods[period]), *ends, who])
-    about = f"{history.latest.counted(moved['id'].n_unique())} made {counted(moved.height, 'move')}."
+        rows.append([shown(timeline.periods[period]), *ends, who])
+    about = f"{timeline.latest.counted(moved['id'].n_unique())} made {counted(moved.height, 'move')}."
     about += " Wavering at a border does not count."
     about += f" These are the {_MOST_MOVES} largest shifts." if moves.height > _MOST_MOVES else ""
     return element(

@@ -11,7 +11,7 @@ import polars as pl
 
 from relstore._util.duckdb_rows import as_frame
 from relstore.errors import InputError
-from relstore.ingest.formats.cell_text import column_of, id_text
+from relstore.ingest.formats.cell_text import column_from, id_text
 from relstore.ingest.formats.networks import from_graph, from_matrix
 from relstore.ingest.formats.source import FileRows, Source
 
@@ -51,7 +51,7 @@ def as_polars(data: Frame, label: str = "the frame") -> pl.DataFrame:
         return (
             pl.DataFrame(data)
             if data.dtype.names
-            else column_of("value", data.tolist()).to_frame().with_row_index("id")
+            else column_from("value", data.tolist()).to_frame().with_row_index("id")
         )
     if not hasattr(data, "__arrow_c_stream__") or isinstance(data, pl.Series):
         raise InputError(
@@ -79,7 +79,7 @@ def _holds_ids(index: Any) -> bool:
 
 def _from_pandas(frame: Any, with_index: bool, label: str) -> pl.DataFrame:
     """Column by column, since the Arrow stream of pandas needs PyArrow, and refuses ids of mixed types."""
-    names = id_text(column_of("names", list(frame.columns))).to_list()
+    names = id_text(column_from("names", list(frame.columns))).to_list()
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"{label} has several columns called {twice!r}. Rename all but one.")
@@ -104,7 +104,7 @@ def _pandas_column(name: str, cells: Any) -> pl.Series:
         return _pandas_column(name, cells.array.categories).gather(codes)
     objects = np.array(cells.astype(object), dtype=object)
     objects[np.asarray(cells.isna())] = None
-    return column_of(name, objects.tolist())
+    return column_from(name, objects.tolist())
 
 
 def _with_index(source: Source, data: Any) -> Source:
