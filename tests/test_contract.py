@@ -121,7 +121,7 @@ def test_a_saved_result_comes_back_whole(options, store):
             assert_frame_equal(view, frame.cast(view.schema), check_row_order=False, abs_tol=1e-5)
     assert_frame_equal(store.query("from blocks").drop("run"), result.blocks())
     assert_frame_equal(loaded.explain(0, 1), result.explain(0, 1), abs_tol=1e-5)
-    assert repr(loaded).replace(repr(loaded.name), repr(result.name)) == repr(result)
+    assert repr(loaded) == repr(result.renamed(loaded.name))
 
 
 @every_case

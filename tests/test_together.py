@@ -60,3 +60,10 @@ def test_repeating_a_run_keeps_its_name_and_its_carried_numbers(store, cli, wome
 def test_those_who_all_answer_alike_are_not_said_to_have_equal_values():
     result = relstore.solve(np.array([[1, -1, 1]] * 4))
     assert all("mean answer" in reason for reason in result.entities()["reason"])
+
+
+def test_a_cut_through_equals_is_not_passed_off_as_groups():
+    own = pl.DataFrame({"object": [*range(30)] * 2, "setting": [*range(30), *[-1] * 30]})
+    assert "No clear groups" in relstore.solve(own).verdict()[0]
+    teams = pl.DataFrame({"object": range(30), "setting": [number // 5 for number in range(30)]})
+    assert not relstore.solve(teams).verdict()

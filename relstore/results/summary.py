@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _LISTED_SIZES = 6  # more than these are given as a range, which is quicker to read
 _USEFUL_LINKS = 0.1  # the share by which linked pairs must be more alike than random ones
+_FAINT_SILHOUETTE = 0.02  # k-means reaches this even among points that are all equally far apart
 _NAMES = {
     "pearson": "Pearson correlation",
     "jaccard": "Jaccard similarity",
@@ -103,6 +104,12 @@ def verdicts(result: Result, mode: str) -> Iterator[str]:
         yield quick_verdict(noun, like_noise)
     elif clustering.count > 1 and not (run.ties or run.description(mode).traits):
         yield f"The run keeps no ties, so these new groups of {plural(noun)} were not checked against noise."
+    elif clustering.count > 1 and np.nanmean(run.quality(mode).entity_silhouettes) < _FAINT_SILHOUETTE:
+        # Chance could not be tried, as where each setting has one tie.
+        yield (
+            f"No clear groups of {plural(noun)}: they are about as near to other groups as to their own. "
+            "These clusters may be an arbitrary cut."
+        )
 
 
 def cautions(result: Result) -> Iterator[str]:
