@@ -182,6 +182,8 @@ def test_a_hybrid_of_many_small_parts_is_searched_part_by_part(indexes, monkeypa
     space = relstore.solve(ties, links=links, hybrid="combined", clusters=2).run.spaces["object"]
     monkeypatch.setattr(indexed, "compare", lambda *arguments: compared.append(arguments))
     neighbors = search.find_neighbors(space, 10, 0)
+    few = search.neighbors_of(space, np.arange(5), 20)
+    assert_allclose(few.similarities, true_best(space, np.arange(5), 20), atol=2e-6)
     assert not compared and neighbors.recall >= 0.95
     assert_sound(space, neighbors.found)
 

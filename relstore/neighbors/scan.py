@@ -13,6 +13,7 @@ from relstore._util.progress import Progress, warn_if_long
 from relstore._util.threads import in_threads
 from relstore.neighbors.found import LISTS_AT_ONCE, STEPS, Shortlists, in_steps
 from relstore.neighbors.tiles import Tiles
+from relstore.similarity.spaces.space import STRIPE_CELLS, Space
 
 STEP = "Finding neighbours"
 _TILE_CELLS = 1 << 19  # similarities made at once: 2 MB, which stay in the cache while they are sifted
@@ -38,6 +39,17 @@ def compare(tiles: Tiles, shortlists: Shortlists, meetings: Iterable[Meeting], p
     warn_if_long(STEP, pairs[-1] * tiles.nanoseconds_per_pair / 1e9)
     for done, _ in enumerate(in_threads(partial(_compare, tiles, shortlists), pieces), start=1):
         progress(STEP, pairs[done] / pairs[-1])
+
+
+def compare_row_by_row(space: Space, shortlists: Shortlists, candidates: Array) -> None:
+    """Offer each of a few lists all the `candidates`, without making the space's factors."""
+    for part in chunks(len(shortlists.owners), min(STRIPE_CELLS // len(space), LISTS_AT_ONCE)):
+        lists, queries = np.arange(part.start, part.stop), shortlists.owners[part]
+        tile = space.submatrix(queries)[:, candidates]
+        if space.parts is not None:
+            tile[space.parts[queries, None] != space.parts[candidates]] = -np.inf
+        rows, columns = np.nonzero(_contenders(tile, shortlists.floors(lists), shortlists.places))
+        shortlists.offer(lists, rows, candidates[columns], tile[rows, columns])
 
 
 def _pieces(meeting: Meeting) -> list[Meeting]:

@@ -14,15 +14,14 @@ from relstore._util.threads import single_threaded_blas
 from relstore.neighbors.copies import stand_ins
 from relstore.neighbors.found import Found, Shortlists
 from relstore.neighbors.indexed import search_indexed
-from relstore.neighbors.scan import Meeting, compare
+from relstore.neighbors.scan import Meeting, compare, compare_row_by_row
 from relstore.neighbors.tiles import Tiles
 from relstore.similarity.spaces.space import Space
 
 _EXACT_UP_TO = 10_000  # entities in a part; all their pairs take a fraction of a second
 _FEWEST_SOUGHT = 10  # a sample of shorter lists would say too little about the recall
-_SMALL_PARTS_AT_ONCE = (
-    256  # entities: enough to pay for a call, few enough that pairs across parts cost little
-)
+# Entities: enough to pay for a call, and few enough that the pairs across parts cost little.
+_SMALL_PARTS_AT_ONCE = 256
 _BYTES_PER_NEIGHBOR = 64  # with the frame that is made of them
 
 
@@ -51,8 +50,8 @@ def find_neighbors(space: Space, top: int, seed: int, progress: Progress = silen
     if top == 0:
         return Neighbors(found, 1.0)
     tiles, groups = Tiles(space), list(_whole_parts(space))
-    small = [group for group in groups if len(group) <= max(_EXACT_UP_TO, _SMALL_PARTS_AT_ONCE)]
-    large = [group for group in groups if len(group) > max(_EXACT_UP_TO, _SMALL_PARTS_AT_ONCE)]
+    most = max(_EXACT_UP_TO, _SMALL_PARTS_AT_ONCE)  # an index serves one part only
+    small, large = [g for g in groups if len(g) <= most], [g for g in groups if len(g) > most]
     if small:
         found.put(np.concatenate(small), _all_pairs(tiles, small, top, progress))
     prints = space.fingerprints() if large else np.empty(0)
@@ -71,7 +70,10 @@ def neighbors_of(space: Space, queries: Array, top: int, eligible: Array | None 
     """The exact `top` neighbours of a few `queries`, among those that the mask `eligible` allows."""
     shortlists = Shortlists(queries, min(top, len(space)))
     candidates = space.members if eligible is None else np.flatnonzero(eligible)
-    compare(Tiles(space), shortlists, [Meeting(np.arange(len(queries)), candidates)], silent)
+    if space.uses_links:  # its factors take in all of every entity's links, which a few queries do not repay
+        compare_row_by_row(space, shortlists, candidates)
+    else:
+        compare(Tiles(space), shortlists, [Meeting(np.arange(len(queries)), candidates)], silent)
     return shortlists.all_found()
 
 

@@ -19,7 +19,7 @@ from relstore.similarity.solver.sweep import Sweep
 # Acceleration begins when steps are this small, or up to five times that if they shrink steadily,
 # or at last after this many rounds.
 _SMALL_STEP, _STEADY_STEP, _MOST_PLAIN_ROUNDS = 2e-2, 1e-1, 200
-_STILL = 1e-11  # a step that is float64's rounding and no more
+_STILL = 1e-8  # steps this small would need ten thousand rounds to add up to the tolerance
 _PARTS_AT_REST = 1e-7  # a step of the similarities across parts
 # The most rounds that are spent on drift between parts: in all, times the ties, and times the state's numbers.
 _PATIENCE, _PATIENCE_BY_TIES, _PATIENCE_BY_NUMBERS = 1000, 5_000_000, 80_000_000
