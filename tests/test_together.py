@@ -1,6 +1,7 @@
 """Features that meet: following, series, links and placing, on small and degenerate tables."""
 
 import shlex
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -67,3 +68,15 @@ def test_a_cut_through_equals_is_not_passed_off_as_groups():
     assert "No clear groups" in relstore.solve(own).verdict()[0]
     teams = pl.DataFrame({"object": range(30), "setting": [number // 5 for number in range(30)]})
     assert not relstore.solve(teams).verdict()
+
+
+def test_appended_rows_are_read_as_the_table_was_and_raw_codes_are_refused(store, cli):
+    Path("votes.csv").write_text("who,bill,code,day\na,x,1,2024-01-01\nb,x,6,2024-01-01\nc,x,9,2024-01-01\n")
+    Path("more.csv").write_text("day,code,bill,who\n2024-02-01,6,y,a\n")
+    columns = {"object": "who", "setting": "bill", "value": "code", "time": "day"}
+    store.ingest("votes.csv", recode=["1=1", "6=-1", "9=NA"], **columns)
+    append = ("ingest", "more.csv", "--name", "votes", "--append")
+    rules = cli(*append, code=2).stderr.partition("Add: ")[2]
+    cli(*append, *shlex.split(rules))
+    added = store.query("select object, value, time::text from votes where setting = 'y'")
+    assert added.rows() == [("a", -1, "2024-02-01")]

@@ -13,6 +13,7 @@ from typing import Any
 from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.ingest.formats import Source, from_frame, read_files, table_name
+from relstore.ingest.formats.cell_text import name_key
 from relstore.ingest.formats.source import command_words
 from relstore.ingest.tidy import Layout, tidy
 from relstore.ingest.tidy.times import DATE_ORDERS
@@ -37,7 +38,7 @@ def ingest(store: Path, data: Any, keywords: Mapping[str, Any]) -> list[str]:
         table_writing.check_new_name(name)
     source = _read(store, paths, options) if paths else _taken(data, options)
     if options["append"] and store.exists():
-        layout = _like_stored(store, name, layout)
+        layout = _like_stored(store, name, layout, source.frame.columns)
     table = tidy(source, layout)
     how = table_writing.Storing(
         append=bool(options["append"]),
@@ -72,12 +73,18 @@ def _taken(frame: Any, options: Mapping[str, Any]) -> Source:
     return from_frame(frame)
 
 
-def _like_stored(store: Path, name: str, layout: Layout) -> Layout:
-    """A day's rows may be too few to settle what the whole table has: its kind, and the order of its dates."""
+def _like_stored(store: Path, name: str, layout: Layout, columns: list[str]) -> Layout:
+    """What the stored table settles for a day's rows: their kind, their columns and the order of their dates."""
     with schema.reading(store) as connection:
         entry = catalog.own_tables(connection).get(name.lower())
     if entry is None:
         return layout
+    one_tie_a_row = not any(each.wide or each.has_items for each in (layout, entry.layout))
+    if layout.kind is None and entry.kind == "relation" and one_tie_a_row:
+        named = {name: getattr(entry.layout, name) for name in ("object", "setting", "value", "time")}
+        used = {name_key(column) for names in named.values() for column in names or ()}
+        if named["object"] and named["setting"] and used <= set(map(name_key, columns)):
+            layout = layout.replace(**{name: getattr(layout, name) or named[name] for name in named})
     if layout.time and not layout.time_format and entry.layout.time_format in DATE_ORDERS:
         layout = layout.replace(time_format=entry.layout.time_format)
     if layout.kind is None and entry.kind == "links":

@@ -1,5 +1,6 @@
 """Add the rows of one table to another."""
 
+import shlex
 from dataclasses import replace
 
 import polars as pl
@@ -23,6 +24,7 @@ _WITHOUT_CASE_OR_ZEROS = pl.all().str.to_lowercase().str.strip_chars_start("0")
 def appended(stored: Table, added: Table, duplicates: str | None) -> Table:
     """The rows of both tables, with text ids. A pair that is in both follows `duplicates`."""
     _check_alike(stored, added)
+    _check_recoded(stored, added)
     stored, added = stored.with_text_ids(), added.with_text_ids()
 
     def locate(row: int) -> str:
@@ -145,6 +147,23 @@ def _check_alike(stored: Table, added: Table) -> None:
         raise OptionError(
             f"The stored table has the modes {a_few(stored.modes)}, not {a_few(added.modes)}. "
             "Leave out the option, or use another --name."
+        )
+
+
+def _check_recoded(stored: Table, added: Table) -> None:
+    """Codes that were recoded for the stored rows must not come in as values."""
+    codes = stored.layout.codes()
+    if not codes or added.layout.recode:
+        return
+    values = added.ties_and_placeholders()[0].to_series(2).unique().sort()
+    raw = [f"{value:g}" for value in values if f"{value:g}" in codes and value not in codes.values()]
+    if raw:
+        rules = " ".join(
+            shlex.join(["--recode", f"{code}={'NA' if value is None else f'{value:g}'}"])
+            for code, value in codes.items()
+        )
+        raise OptionError(
+            f"The stored values were recoded, and the added rows still have codes such as {raw[0]}. Add: {rules}"
         )
 
 
