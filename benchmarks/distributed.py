@@ -20,7 +20,7 @@ BYTES_PER_TIE = 12  # of the sparse matrix: a float64 value and an int32 column
 
 # Each solve has a process of its own, so that its peak memory is its own.
 _SOLVE = """
-import json, sys, time, pathlib, polars as pl, psutil, relstore, relstore.api.stored_runs
+import json, sys, time, pathlib, polars as pl, psutil, relstore, relstore.api.stored_tables
 folder, store, address = pathlib.Path(sys.argv[1]), relstore.open(sys.argv[2]), sys.argv[3]
 marks = []
 def progress(step, done):

@@ -96,7 +96,8 @@ def _solving(
     rows: pl.Expr, mode: str | None, keywords: dict[str, Any], lookup: Lookup, dtype: Any
 ) -> pl.Expr:
     """`dtype` None stands for a list of ids."""
-    from relstore.api.solving import Request, solve
+    from relstore.api.request import Request
+    from relstore.api.solving import solve
     from relstore.ingest.tidy import Layout
 
     for name in keywords.keys() & {"per", "window"}:

@@ -13,7 +13,7 @@ from relstore._util.arrays import Array
 from relstore.api.solving import solve
 from relstore.errors import OptionError
 from relstore.options.solve import RUN_OPTIONS
-from relstore.results.placing import new_rows
+from relstore.results.new_entities import new_rows
 from relstore.runs.placing import placed, rows_like
 
 # These name tables, ids or links, and a matrix has none.

@@ -365,7 +365,7 @@ def test_other_options_are_refused_before_connecting(cli, closed_port, arguments
 
 
 def test_a_missing_dask_names_the_extra(women, closed_port, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.request.find_spec", lambda name: None)
+    monkeypatch.setattr("relstore.distributed.coverage.find_spec", lambda name: None)
     with pytest.raises(relstore.RelstoreError, match="extra `dask`"):
         relstore.solve(women, scheduler=closed_port)
 

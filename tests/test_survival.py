@@ -29,7 +29,7 @@ COMPARED = {
 _INTERRUPTER = """
 import os, shutil, signal, sys, threading
 import duckdb, scipy.sparse.csgraph, scipy.sparse.linalg
-import relstore.api.ingesting, relstore.api.stored_runs, relstore.cli.ingest, relstore.cli.solve
+import relstore.api.ingesting, relstore.api.stored_tables, relstore.cli.ingest, relstore.cli.solve
 from relstore.cli import main
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN

@@ -121,7 +121,7 @@ class Store:
             links: A link table over the objects, for a hybrid.
             keywords: Those of `relstore.solve`. `follow` may be the name of a stored run, even of this one.
         """
-        from relstore.api.stored_runs import solve_tables
+        from relstore.api.stored_tables import solve_tables
 
         names = [t for given in tables for t in ([given] if isinstance(given, str | os.PathLike) else given)]
         return solve_tables(self.path, names, links, name, keywords, progress)
@@ -164,7 +164,7 @@ class Store:
             result: From this store, another one, or `relstore.solve`.
             name: Default: the name that it has.
         """
-        from relstore.api.stored_runs import keep
+        from relstore.api.keeping import keep
 
         keep(self.path, result if name is None else result.renamed(name), silent)
 
@@ -185,14 +185,14 @@ class Store:
             mode: Group only this mode. Default: all.
             seed: Default: the run's.
         """
-        from relstore.api.stored_runs import regroup
+        from relstore.api.keeping import change_clusters
         from relstore.api.stored_series import numbered_in_series
 
         def change(old: Result) -> Result:
             new = old.cluster(clusters=clusters, method=method, mode=mode, seed=seed)
             return numbered_in_series(self.path, old, new) if old.series else new
 
-        return regroup(self.path, run, change)
+        return change_clusters(self.path, run, change)
 
     def assess(
         self,
@@ -204,9 +204,9 @@ class Store:
         progress: Progress = silent,
     ) -> Result:
         """Assess one mode of a stored run, and keep the figures with it. See `Result.assess`."""
-        from relstore.api.stored_runs import regroup
+        from relstore.api.keeping import change_clusters
 
-        return regroup(
+        return change_clusters(
             self.path, run, lambda old: old.assess(draws=draws, mode=mode, seed=seed, progress=progress)
         )
 

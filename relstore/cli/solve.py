@@ -13,8 +13,7 @@ from relstore.cli.declared import with_options
 from relstore.cli.shared import completing, open_for_run, quiet_option, run_option, store_option
 from relstore.cli.terminal import ProgressLine, note
 from relstore.options.layout import LAYOUT_OPTIONS
-from relstore.options.series import SERIES_OPTIONS
-from relstore.options.solve import RUN_OPTIONS
+from relstore.options.solve import RUN_OPTIONS, SERIES_OPTIONS
 
 if TYPE_CHECKING:
     from relstore import Result, Series

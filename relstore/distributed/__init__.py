@@ -1,4 +1,4 @@
 """Solves on Dask. The ties stay on the workers, and the client holds only what grows with entities.
 
-`request` works without Dask installed.
+`coverage` works without Dask installed.
 """

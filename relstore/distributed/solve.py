@@ -26,7 +26,8 @@ from relstore.network.relation import Relation, SummedTies
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.choosing import choose_by_counts, choose_by_values
-from relstore.runs.run import Run, solve_outline
+from relstore.runs.pipeline import solve_outline
+from relstore.runs.run import Run
 
 SAMPLED_CELLS = 2_000_000  # the most that come to the client: 24 MB
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from relstore._util.arrays import chunks
 from relstore._util.duckdb_rows import portable
-from relstore.distributed.request import refuse
+from relstore.distributed.coverage import refuse
 from relstore.distributed.workers import Workers
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source

@@ -99,7 +99,7 @@ def _require_disk(draft: Path, size: int, bytes_per_pair: int) -> None:
 
 
 def _square(store: Path, draft: Path, run: str | None, mode: str | None) -> str:
-    from relstore.results.result import require_room
+    from relstore.results.all_pairs import require_room
     from relstore.storage.loading import load
 
     with schema.reading(store) as connection:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array, by_pieces
+from relstore._util.messages import did_you_mean
 from relstore.ingest.tidy import id_text
 
+_SEARCHED_FOR_TYPOS = 50_000  # ids: about a second's work
 _SEEDS_TRIED = 5  # one fails for ten million ids about once in 400,000 times
 _SPAN_PER_ROW = (
     8  # whole numbers that lie this close together are numbered through a table of all in their span
@@ -92,6 +95,16 @@ class Ids:
         seed, hashes, rows = self._by_hash
         nearest = rows.take(hashes.search_sorted(text.hash(seed)).to_numpy(), mode="clip")
         return np.where(self.text.gather(nearest).eq_missing(text).to_numpy(), nearest, -1)
+
+    def row(self, id: Any) -> int:
+        """The same for one Python value, where a tuple is a key of several columns."""
+        wanted = pl.Series([list(map(str, id)) if isinstance(id, tuple) else id])
+        # A Float32 that has been through Python has grown digits.
+        narrowed = wanted.dtype == pl.Float64 and self.values.dtype == pl.Float32
+        return int(self.rows(wanted.cast(pl.Float32) if narrowed else wanted)[0])
+
+    def did_you_mean(self, wrong: str) -> str:
+        return did_you_mean(wrong, self.text.head(_SEARCHED_FOR_TYPOS))
 
     def rows_or_null(self, ids: pl.Series) -> pl.Series:
         return pl.Series(self.rows(ids)).replace(-1, None)

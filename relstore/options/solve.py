@@ -181,12 +181,29 @@ class RunKeywords(TypedDict, total=False):
     seed: Annotated[int | None, Option(Whole(0), "Seed for starts and samples.", "N", default=0)]
 
 
+class SeriesKeywords(TypedDict, total=False):
+    """The options that make a series of runs."""
+
+    per: Annotated[
+        str | None,
+        Option(
+            Choice(("time", "year", "quarter", "month", "week", "day")),
+            "Solve each period of a table that has times. With time, each distinct time is a period.",
+        ),
+    ]
+    window: Annotated[
+        int | None,
+        Option(Whole(1), "With --per: each run covers N periods, ending with its own.", "N", default=1),
+    ]
+
+
 class SolveKeywords(LayoutKeywords, RunKeywords, total=False):
     scheduler: Any  # an address, or a distributed.Client
     client: Any  # another name for scheduler
 
 
 RUN_OPTIONS = declared_in(RunKeywords)
+SERIES_OPTIONS = declared_in(SeriesKeywords)
 
 
 class Options:

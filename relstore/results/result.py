@@ -11,20 +11,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relstore._util.arrays import BATCH_CELLS, Array, chunks
-from relstore._util.memory import require_memory
-from relstore._util.messages import a_few, did_you_mean
+from relstore._util.arrays import Array
+from relstore._util.messages import a_few
 from relstore._util.progress import Progress, silent
 from relstore.errors import InputError, OptionError
 from relstore.network.build import Inputs
 from relstore.network.numbering import Ids
 from relstore.options.declaration import Whole
 from relstore.options.solve import Options
-from relstore.results import evaluation, explanation, frames, placing, summary, trust_frames
+from relstore.results import all_pairs, evaluation, explanation, frames, new_entities, summary, trust_frames
 from relstore.runs.assessing import FEWEST_DRAWS, MOST_DRAWS, assessed
 from relstore.runs.run import Run
-
-_IDS_SEARCHED_FOR_TYPOS = 50_000  # about a second's work
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,21 +182,11 @@ class Result:
 
     def matrix(self, mode: str | None = None) -> Array:
         """All similarities, in the order of `ids()`. NaN where an entity has none."""
-        space = self.run.spaces[self.mode_name(mode)]
-        require_room(len(space), 8, "square matrix")
-        everyone, values = np.arange(len(space)), np.empty((len(space), len(space)))
-        for batch in chunks(len(space), 4 * BATCH_CELLS // len(space)):
-            values[batch] = frames.bounded(space.submatrix(everyone[batch]))
-        values[~space.defined] = values[:, ~space.defined] = np.nan
-        return values
+        return all_pairs.square_matrix(self.run.spaces[self.mode_name(mode)])
 
     def similarities(self, mode: str | None = None) -> pl.DataFrame:
         """a, b, similarity: every ordered pair."""
-        ids = self.ids(mode)
-        require_room(len(ids), 64, "frame of all pairs")
-        a, b = np.indices((len(ids), len(ids)), np.int32).reshape(2, -1)
-        values = pl.Series(self.matrix(mode).ravel(), nan_to_null=True)
-        return pl.DataFrame({"a": ids.gather(a), "b": ids.gather(b), "similarity": values})
+        return all_pairs.pair_frame(self.run.spaces[self.mode_name(mode)], self.ids(mode))
 
     def similarity(self, a: Any, b: Any, mode: str | None = None) -> float | None:
         """The similarity of two entities, or None if either has none."""
@@ -231,7 +218,7 @@ class Result:
         >>> result.place(pl.DataFrame({"object": "new", "setting": ["y", "z"]}))["neighbors"].to_list()
         [['c', 'd']]
         """
-        return placing.place(self.inputs, self.run, self.mode_name(mode), ties, layout)
+        return new_entities.place(self.inputs, self.run, self.mode_name(mode), ties, layout)
 
     def renamed(self, name: str) -> Result:
         """This result under another name. A period that is renamed leaves its series."""
@@ -290,34 +277,20 @@ class Result:
 
     def entity(self, id: Any, mode: str | None) -> tuple[str, int]:
         """The mode and row number of an id, or else of a name. Without a `mode`, a name may be of any."""
-        row = self._row(id, self.mode_name(mode))
+        row = self.ids_of(mode).row(id)
         if row >= 0:
             return self.mode_name(mode), row
         named = self.find_by_name(self.name, id, mode) if self.find_by_name and isinstance(id, str) else None
-        if named and named[0] in self.modes and (row := self._row(named[1], named[0])) >= 0:
+        if named and named[0] in self.modes and (row := self.ids_of(named[0]).row(named[1])) >= 0:
             return named[0], row
-        elsewhere = [other for other in self.modes if self._row(id, other) >= 0]
+        elsewhere = [other for other in self.modes if self.ids_of(other).row(id) >= 0]
         hint = (
-            f" It is one of mode {elsewhere[0]!r}."
-            if elsewhere
-            else did_you_mean(str(id), self.ids_of(mode).text.head(_IDS_SEARCHED_FOR_TYPOS))
+            f" It is one of mode {elsewhere[0]!r}." if elsewhere else self.ids_of(mode).did_you_mean(str(id))
         )
         raise InputError(f"Run {self.name!r} has no {self.mode_name(mode)} {id!r}.{hint}")
 
     def row_of(self, id: Any, mode: str | None) -> int:
         return self.entity(id, self.mode_name(mode))[1]
 
-    def _row(self, id: Any, mode: str) -> int:
-        ids = self.inputs.ids[mode]
-        wanted = pl.Series([list(map(str, id)) if isinstance(id, tuple) else id])
-        # A Float32 that has been through Python has grown digits.
-        narrowed = wanted.dtype == pl.Float64 and ids.values.dtype == pl.Float32
-        return int(ids.rows(wanted.cast(pl.Float32) if narrowed else wanted)[0])
-
     def _named(self, frame: pl.DataFrame, mode: str | None, *columns: str) -> pl.DataFrame:
         return frame.with_columns(self.ids(mode).gather(frame[column]).alias(column) for column in columns)
-
-
-def require_room(size: int, bytes_per_pair: int, what: str) -> None:
-    way_out = "Use the neighbours or the embeddings, or score only the pairs that you need."
-    require_memory(float(bytes_per_pair) * size**2, f"A {what} of {size:,} × {size:,} entities", way_out)

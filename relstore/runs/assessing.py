@@ -13,7 +13,8 @@ from relstore.clusters.method import method_named
 from relstore.errors import InputError
 from relstore.network.network import Links, Network
 from relstore.network.nodes import link_tables, node_network
-from relstore.runs.run import Run, solve_run
+from relstore.runs.pipeline import solve_run
+from relstore.runs.run import Run
 from relstore.trust.resampling import resampled_links, resampled_ties
 from relstore.trust.significance import ChanceTest
 from relstore.trust.stability import Stability

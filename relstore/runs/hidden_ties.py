@@ -13,7 +13,8 @@ from relstore._util.progress import Progress
 from relstore.errors import InputError
 from relstore.neighbors.search import find_neighbors, neighbors_of
 from relstore.network.relation import Relation
-from relstore.runs.run import Run, solve_run
+from relstore.runs.pipeline import solve_run
+from relstore.runs.run import Run
 from relstore.similarity.spaces.space import Space
 
 # These three are the custom among recommenders.

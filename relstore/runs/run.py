@@ -1,4 +1,4 @@
-"""One run, in row numbers: measure, then hybrid, then clusters. The rest is worked out when first asked for."""
+"""A solved run, in row numbers. Neighbours, maps and all that describes the clusters are worked out when asked for."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from relstore._util.progress import Progress, silent
 from relstore.clusters.grouping import Clustering, group_modes
 from relstore.clusters.method import Shape, method_named
 from relstore.clusters.quality import Quality, quality_of
-from relstore.errors import OptionError
 from relstore.neighbors.found import Found
 from relstore.neighbors.search import Neighbors, find_neighbors, neighbors_of
 from relstore.network.network import Links, Network, with_ties
@@ -23,12 +22,10 @@ from relstore.network.outline import Outline
 from relstore.network.relation import Relation, Sides, SummedTies
 from relstore.options.solve import Options
 from relstore.runs.blocks import block_means
-from relstore.runs.choosing import choose, widened
 from relstore.runs.maps import map_of
-from relstore.similarity.measures.linked import linked_space, smooth_content
+from relstore.similarity.measures.linked import linked_space
 from relstore.similarity.measures.measure import Fit, Measure, measure_for
 from relstore.similarity.measures.smoothing import Smoothed
-from relstore.similarity.solver.shards import ShardsFactory, ThreadedShards
 from relstore.similarity.spaces.rows import Rows
 from relstore.similarity.spaces.space import Space
 from relstore.trust.description import Description, describe
@@ -215,64 +212,6 @@ class Run:
 
 def _without(by_mode: dict[str, Any], modes: Container[str]) -> dict[str, Any]:
     return {mode: known for mode, known in by_mode.items() if mode not in modes}
-
-
-def solve_run(
-    ties: Network,
-    modes: tuple[str, ...],
-    links: Links | None,
-    options: Options,
-    progress: Progress = silent,
-    earlier: Mapping[str, Array] | None = None,
-) -> Run:
-    """A run on ties that are in memory. Its options are explicit, whatever was left to be chosen.
-
-    `earlier` has, by mode, these entities' labels in a run to follow, for clustering to start from.
-    """
-    chosen = choose(ties, options)
-    if chosen.absent == "zero":
-        ties = ties.without_zeros()
-    return solve_outline(
-        ties.weighted(chosen), ThreadedShards, ties, modes, links, options, chosen, progress, earlier
-    )
-
-
-def solve_outline(
-    outline: Outline,
-    shards: ShardsFactory,
-    ties: Network | None,
-    modes: tuple[str, ...],
-    links: Links | None,
-    asked: Options,
-    options: Options,
-    progress: Progress,
-    earlier: Mapping[str, Array] | None = None,
-) -> Run:
-    """A run on weighted values, wherever their `shards` are. `options` were chosen for what was `asked`."""
-    check_method(options.method, options, outline, modes, links)
-    if options.hybrid == "smooth" and not measure_for(options).has_vectors:
-        raise OptionError(
-            f"--hybrid smooth averages vectors, and --measure {options.measure} has none. "
-            "Use --rounds 2 or --measure lsa, or --hybrid combined."
-        )
-    measure_for(options).check(list(outline.sizes.values()), options)
-    fit = measure_for(options).fit(outline, options, shards, progress)
-    if modes[0] in fit.vectors and (wider := widened(asked, options, fit.vectors[modes[0]])) != options:
-        del fit  # or both would be in memory at once
-        options, fit = wider, measure_for(wider).fit(outline, wider, shards, progress)
-    run = Run(options, ties, outline, modes, fit, links)
-    if links and options.hybrid == "smooth":
-        progress("Smoothing over links", None)
-        run = replace(run, smoothed=smooth_content(run.contents[links.mode], links, options))
-    progress("Clustering", None)
-    return run.regrouped(modes, options.method, options.clusters, options.seed, earlier)
-
-
-def check_sizes(sizes: Sequence[int], options: Options) -> None:
-    """Refuse what cannot serve one relation of this shape, whose ties are yet to be read."""
-    measure = measure_for(options)
-    measure.check(sizes, options)
-    method_named(options.method).check(Shape(max(sizes), measure.has_vectors, False, 1))
 
 
 def check_method(

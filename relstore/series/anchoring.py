@@ -7,13 +7,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.results import frames
 from relstore.results.result import Result
 from relstore.series.orientation import mirrored
-
-_MOST_SUGGESTED_FROM = 50_000  # ids among which a misspelt one is sought
 
 
 def anchored(results: Sequence[Result]) -> list[Result]:
@@ -31,7 +28,7 @@ def anchored(results: Sequence[Result]) -> list[Result]:
         )
     positions = pl.Series([_position(result, anchor) for result in results], dtype=pl.Float64)
     if not positions.count():
-        hint = did_you_mean(anchor, results[-1].ids_of(None).text.head(_MOST_SUGGESTED_FROM))
+        hint = results[-1].ids_of(None).did_you_mean(anchor)
         raise OptionError(f"--anchor is {anchor!r}, but no entity with a position has that id.{hint}")
     sides = positions.forward_fill().backward_fill()
     return [

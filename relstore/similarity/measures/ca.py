@@ -17,7 +17,6 @@ from relstore.errors import InputError
 from relstore.network.components import table_parts
 from relstore.network.network import with_ties
 from relstore.network.outline import Outline
-from relstore.options.solve import Options
 from relstore.similarity.measures.lsa import Lsa, embed
 from relstore.similarity.measures.measure import Fit
 from relstore.similarity.measures.singular import NOISE, axes_by_part
@@ -31,11 +30,11 @@ class CorrespondenceAnalysis(Lsa):
         20  # its axes are nearly equally long, so the noise of later ones soon outweighs the first
     )
 
-    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+    def fit(self, outline: Outline, shards: ShardsFactory, progress: Progress) -> Fit:
         ties = with_ties(outline)
         for relation in ties.relations:
             _refuse_negative(relation.matrix, repr(relation.name))
-        fit = super().fit(ties, options, shards, progress)
+        fit = super().fit(ties, shards, progress)
         first_axes = {mode: basis[:, :1] for mode, basis in fit.bases.items()}
         positions = {
             mode: _position(ties.rows_of(mode), self.basis(ties, first_axes, mode)) for mode in ties.modes

@@ -12,7 +12,6 @@ from relstore._util.progress import Progress
 from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
 from relstore.network.relation import Margin
-from relstore.options.solve import Options
 from relstore.similarity.measures.detail import Detail, check_modes
 from relstore.similarity.measures.measure import Fit, Measure, Terms, largest_part_tied_to
 from relstore.similarity.measures.positions import positions_of
@@ -30,30 +29,32 @@ class Generalized(Measure):
     needs_variation = True
     caps_parts = True
 
-    def check(self, sizes: Sequence[int], options: Options) -> None:
-        if options.rounds is not None:
-            affordable_width([min(sizes)], sum(sizes), options.rounds, options.dimensions, np.float32)
+    def check(self, sizes: Sequence[int]) -> None:
+        if self.options.rounds is not None:
+            affordable_width(
+                [min(sizes)], sum(sizes), self.options.rounds, self.options.dimensions, np.float32
+            )
 
-    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        check_modes(options, outline.modes)
-        if options.rounds is None:
-            most = options.max_rounds or MAX_ROUNDS
+    def fit(self, outline: Outline, shards: ShardsFactory, progress: Progress) -> Fit:
+        check_modes(self.options, outline.modes)
+        if self.options.rounds is None:
+            most = self.options.max_rounds or MAX_ROUNDS
             solution = solve_limit(
-                outline, seed=options.seed, max_rounds=most, shards=shards, progress=progress
+                outline, seed=self.options.seed, max_rounds=most, shards=shards, progress=progress
             )
         else:
             solution = solve_rounds(
                 outline,
-                options.rounds,
-                dimensions=options.dimensions,
-                seed=options.seed,
+                self.options.rounds,
+                dimensions=self.options.dimensions,
+                seed=self.options.seed,
                 shards=shards,
                 progress=progress,
             )
         vectors = {mode: solution.vectors[mode].astype(np.float32, copy=False) for mode in outline.modes}
-        positions = positions_of(outline, vectors, solution.firmness, options)
+        positions = positions_of(outline, vectors, solution.firmness, self.options)
         for mode, own in vectors.items():
-            own *= Detail.of(options, mode).lengths(outline.ties(mode))[:, None]
+            own *= Detail.of(self.options, mode).lengths(outline.ties(mode))[:, None]
         return Fit(
             vectors=vectors,
             positions=positions,

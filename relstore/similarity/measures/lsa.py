@@ -12,7 +12,6 @@ from relstore._util.memory import require_memory
 from relstore._util.progress import Progress
 from relstore.network.network import Network, with_ties
 from relstore.network.outline import Outline
-from relstore.options.solve import Options
 from relstore.similarity.measures.measure import Fit, Measure, Terms
 from relstore.similarity.measures.singular import NOISE, axes_by_part, other_side
 from relstore.similarity.solver.shards import ShardsFactory
@@ -28,16 +27,16 @@ class Lsa(Measure):
 
     default_dimensions = 100  # the usual advice for text
 
-    def check(self, sizes: Sequence[int], options: Options) -> None:
-        dimensions = options.dimensions or self.default_dimensions
+    def check(self, sizes: Sequence[int]) -> None:
+        dimensions = self.options.dimensions or self.default_dimensions
         require_memory(
             _BYTES_PER_CELL * min(dimensions, sum(sizes) - max(sizes)) * sum(sizes),
-            f"{options.measure.upper()} in {dimensions:,} dimensions",
+            f"{self.options.measure.upper()} in {dimensions:,} dimensions",
             "Pass fewer --dimensions.",
         )
 
-    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
-        ties, dimensions = with_ties(outline), options.dimensions or self.default_dimensions
+    def fit(self, outline: Outline, shards: ShardsFactory, progress: Progress) -> Fit:
+        ties, dimensions = with_ties(outline), self.options.dimensions or self.default_dimensions
         progress("Decomposing", None)
         # One decomposition serves both sides of a single relation.
         decomposed = ties.modes[:1] if len(ties.relations) == 1 else ties.modes

@@ -55,10 +55,10 @@ class Measure(ABC):
     def __init__(self, options: Options) -> None:
         self.options = options
 
-    def check(self, sizes: Sequence[int], options: Options) -> None:  # noqa: B027 (most need little room)
+    def check(self, sizes: Sequence[int]) -> None:  # noqa: B027 (most need little room)
         """Refuse work that cannot fit in memory, from the sizes of the modes alone."""
 
-    def fit(self, outline: Outline, options: Options, shards: ShardsFactory, progress: Progress) -> Fit:
+    def fit(self, outline: Outline, shards: ShardsFactory, progress: Progress) -> Fit:
         return Fit()
 
     @abstractmethod

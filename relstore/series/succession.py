@@ -18,7 +18,7 @@ from relstore.network.network import with_ties
 from relstore.options.solve import Options
 from relstore.results.result import Result
 from relstore.runs.choosing import choose
-from relstore.runs.run import solve_run
+from relstore.runs.pipeline import solve_run
 from relstore.series.anchoring import anchored
 from relstore.series.changes import changes
 from relstore.series.history import History, backdated

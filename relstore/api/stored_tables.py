@@ -1,37 +1,30 @@
-"""Work that spans several transactions: read and close, compute with no lock, then write."""
+"""Solve tables of a store: read and close, compute with no lock, then write."""
 
 from __future__ import annotations
 
-import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from relstore._util.progress import Progress
-from relstore.api.solving import Request, solve_checked
+from relstore.api.keeping import check_run_name, keep
+from relstore.api.request import Request
+from relstore.api.solving import solve_checked
 from relstore.api.stored_series import run_to_follow
-from relstore.distributed.request import refuse
+from relstore.distributed.coverage import refuse
 from relstore.errors import OptionError, StoreError
 from relstore.ingest.tidy import Table
 from relstore.options.solve import Options
 from relstore.results.result import Result
-from relstore.runs.run import check_sizes
+from relstore.runs.pipeline import check_sizes
 from relstore.series.series import Series
-from relstore.series.solving import Linked
-from relstore.storage import catalog, default_run, saving, schema, staleness, table_reading
+from relstore.series.succession import Linked
+from relstore.storage import catalog, schema, staleness, table_reading
 from relstore.storage.connection import Connection, refuse_own_connection
-from relstore.storage.finding import find_in_store
-from relstore.storage.loading import load
 from relstore.storage.staleness import Fingerprints
-
-# Finished work is worth a far longer wait for the lock than work that has not begun.
-_PATIENT_WAIT = 600.0
-
-Solved = TypeVar("Solved", bound=Result | Series)
 
 
 def solve_tables(
@@ -42,7 +35,7 @@ def solve_tables(
     keywords: Mapping[str, Any],
     progress: Progress,
 ) -> Result | Series:
-    _check_run_name(run)
+    check_run_name(run)
     request = Request.of(keywords, has_links=links is not None)
     progress("Reading", None)
     names = [os.fspath(name) for name in given]
@@ -143,64 +136,3 @@ def _refuse_early(connection: Connection, names: Sequence[str], options: Options
     whole = len(names) == 1 and not (options.where or options.min_ties)
     if demanding and whole and (shape := table_reading.large_relation_shape(connection, names[0])):
         check_sizes(shape, options)
-
-
-def _check_run_name(name: str) -> None:
-    if not isinstance(name, str) or not name.strip():
-        raise OptionError("A run needs a name. Give one with --name.")
-
-
-def keep(path: Path, solved: Solved, progress: Progress) -> Solved:
-    """Write a run, or all the runs of a series, in one transaction."""
-    _check_run_name(solved.name)
-    results = list(solved.values()) if isinstance(solved, Series) else [solved]
-    for result in results:
-        saving.complete(result.run, progress)
-    progress("Saving", None)
-    with schema.writing(path, _PATIENT_WAIT) as connection:
-        origin = results[0].origin if results[0].origin and results[0].origin[0] == path else None
-        changed = bool(
-            origin and staleness.have_changed(origin[1], staleness.fingerprints(connection, origin[1]))
-        )
-        results = [
-            replace(
-                each, stale=each.stale or changed, origin=origin, find_by_name=partial(find_in_store, path)
-            )
-            for each in results
-        ]
-        is_series = isinstance(solved, Series)
-        relations = [relation.name for relation in results[0].run.outline.relations]
-        notes = default_run.make_way(connection, solved.name, relations, series=is_series)
-        periods = catalog.series_runs(connection).get(solved.name, []) if is_series else []
-        saving.save(connection, results, replaced=periods)
-    for line in notes:
-        logging.getLogger("relstore").warning(line)
-    return cast(
-        Solved, Series(solved.name, results, solved.notes) if isinstance(solved, Series) else results[0]
-    )
-
-
-def regroup(path: Path, run: str | None, change: Callable[[Result], Result]) -> Result:
-    """Change a stored run's clusters or their assessment, unless someone else has meanwhile."""
-    identity = """
-        select run_id, epoch_us(created_at), bit_xor(hash(mode_id, entity, cluster, stability))
-        from _relstore_runs r
-        join _relstore_modes using (run_id)
-        join _relstore_clusters using (mode_id)
-        where r.run = ?
-        group by all
-    """
-    with schema.reading(path) as connection:
-        name = catalog.run_named(connection, run)
-        before, result = connection.execute(identity, [name]).fetchall(), load(connection, path, name)
-    result = change(result)
-    for mode in result.modes:
-        result.run.quality(mode)
-        result.run.description(mode)
-    with schema.writing(path, _PATIENT_WAIT) as connection:
-        if connection.execute(identity, [name]).fetchall() != before:
-            raise StoreError(
-                f"The run {name!r} was replaced or dropped, or its clusters changed, in the meantime. Try again."
-            )
-        saving.save_clusters(connection, result, before[0][0])
-    return result
