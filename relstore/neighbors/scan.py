@@ -16,9 +16,9 @@ from relstore.neighbors.tiles import Tiles
 from relstore.similarity.spaces.space import STRIPE_CELLS, Space
 
 STEP = "Finding neighbours"
-_TILE_CELLS = 1 << 19  # similarities made at once: 2 MB, which stay in the cache while they are sifted
+_TILE_CELLS = 1 << 20  # similarities made at once: 4 MB, which stay in the cache while they are sifted
 _CANDIDATES_AT_ONCE = 2048
-_SHARED_FROM_PAIRS = 16 * _TILE_CELLS
+_SHARED_FROM_PAIRS = 8 * _TILE_CELLS
 _PEAKS_PER_PLACE = 6  # maxima of groups of similarities, which show cheaply how good the best must be
 _HITS_PER_PLACE = 3  # beyond this many, a higher floor is cheaper than sorting them all
 _ROUNDING = 0.75  # of a step: a similarity this far below a floor may still round to it
