@@ -130,10 +130,8 @@ def _solving(
                 return pl.Series(dtype=returned)
             try:
                 result = solve(frame, **layout | keywords)
-            except (
-                NothingToCompareError,
-                TooFewEntitiesError,
-            ):  # one thin group must not cost the others their answers
+            # One thin group must not cost the others their answers.
+            except (NothingToCompareError, TooFewEntitiesError):
                 return pl.Series(dtype=returned).extend_constant(None, frame.height)
             found = result.ids_of(mode).rows_or_null(frame[id_name])
             return lookup(result).gather(found).cast(returned)

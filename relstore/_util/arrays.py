@@ -114,6 +114,10 @@ def scale_rows(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
     return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
 
 
+def scale_columns(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
+    return with_values(matrix, matrix.data * factors[matrix.indices])
+
+
 def with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
     """The same pattern with other values. The index arrays are shared, not copied."""
     return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)

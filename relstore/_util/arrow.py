@@ -34,10 +34,6 @@ def _type_for_duckdb(dtype: Any) -> Any:
         return pl.Array(_type_for_duckdb(dtype.inner), dtype.size)
     if isinstance(dtype, pl.Struct):
         return pl.Struct({field.name: _type_for_duckdb(field.dtype) for field in dtype.fields})
-    return (
-        pl.String
-        if dtype in (pl.Null, pl.Int128, pl.UInt128)
-        else pl.Float32
-        if dtype == pl.Float16
-        else dtype
-    )
+    if dtype in (pl.Null, pl.Int128, pl.UInt128):
+        return pl.String
+    return pl.Float32 if dtype == pl.Float16 else dtype

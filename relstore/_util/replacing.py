@@ -10,9 +10,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from relstore._util.messages import disk_advice
+from relstore._util.messages import disk_advice, in_words
 from relstore._util.signals import unwinding_on_sigterm
 from relstore.errors import OptionError, StoreError
+
+
+def format_of(file: Path, *suffixes: str) -> str:
+    """The file's suffix in lower case, which must be one of these."""
+    if file.suffix.lower() not in suffixes:
+        raise OptionError(
+            f"The format comes from the file's name. End {file.name!r} in {in_words(suffixes, 'or')}."
+        )
+    return file.suffix.lower()
 
 
 @contextmanager

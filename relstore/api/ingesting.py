@@ -10,22 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.ingest.formats import Source, from_frame, read_files, table_name
 from relstore.ingest.formats.cell_text import name_key
-from relstore.ingest.formats.source import command_words
 from relstore.ingest.tidy import Layout, tidy
 from relstore.ingest.tidy.times import DATE_ORDERS
-from relstore.options.declaration import flag
-from relstore.options.layout import FILE_OPTIONS, INGEST_OPTIONS, TABLE_OPTIONS
+from relstore.options.declaration import flag, refuse_unknown
+from relstore.options.layout import FILE_OPTIONS, INGEST_OPTIONS, TABLE_OPTIONS, layout_flags
 from relstore.storage import catalog, schema, table_writing
+from relstore.storage.connection import default_path
 
 
 def ingest(store: Path, data: Any, keywords: Mapping[str, Any]) -> list[str]:
     """`Store.ingest`."""
-    for unknown in keywords.keys() - INGEST_OPTIONS.keys():
-        raise OptionError(f"There is no option {unknown!r}.{did_you_mean(unknown, INGEST_OPTIONS)}")
+    refuse_unknown(keywords, INGEST_OPTIONS)
     options: dict[str, Any] = dict.fromkeys(INGEST_OPTIONS) | dict(keywords)
     if options["append"] and options["replace"]:
         raise OptionError("--append and --replace do not go together. Choose one.")
@@ -61,9 +59,9 @@ def _read(store: Path, paths: list[str], options: Mapping[str, Any]) -> Source:
     source = read_files(paths, lists=bool(options["lists"]), **{name: options[name] for name in FILE_OPTIONS})
     # A command that a message suggests must go to the same table of the same store.
     storing = {name: options[name] for name in INGEST_OPTIONS if name not in FILE_OPTIONS | TABLE_OPTIONS}
-    is_default = store == Path(os.environ.get("RELSTORE_DB") or "relstore.duckdb").expanduser().resolve()
+    is_default = store == default_path()
     return replace(
-        source, command=(*source.command, *command_words(storing | {"db": not is_default and store}))
+        source, command=(*source.command, *layout_flags(storing | {"db": not is_default and store}))
     )
 
 
@@ -99,7 +97,7 @@ def _file_digests(paths: list[str], options: Mapping[str, Any]) -> dict[str, str
     if not (len(paths) > 1 or options["append"] or options["duplicates"]):
         return {}  # the table itself will tell
     choosing = {name: options[name] for name in TABLE_OPTIONS | FILE_OPTIONS if name != "duplicates"}
-    chosen = json.dumps(command_words(choosing)).encode()
+    chosen = json.dumps(layout_flags(choosing)).encode()
     digests = {}
     for name in paths:
         if name != "-" and (path := Path(name).expanduser()).is_file():

@@ -9,8 +9,8 @@ from typing import Any
 from relstore._util.threads import refuse_after_fork
 from relstore.distributed.coverage import check_request, refuse
 from relstore.errors import OptionError
-from relstore.options.declaration import flag, flag_words
-from relstore.options.layout import LAYOUT_OPTIONS, OPTIONS_OF_KIND
+from relstore.options.declaration import flag
+from relstore.options.layout import LAYOUT_OPTIONS, OPTIONS_OF_KIND, layout_flags
 from relstore.options.solve import SERIES_OPTIONS, Options
 from relstore.series.series import Series
 
@@ -48,11 +48,7 @@ class Request:
 
     def column_flags(self) -> tuple[str, ...]:
         """The layouts as options of the command line, which has one value for all tables."""
-        given = {name: value for name, value in (self.link_layout | self.layout).items() if name != "links"}
-        for name, value in given.items():
-            if isinstance(value, list | tuple) and name != "recode":
-                given[name] = ",".join(map(str, value))
-        return tuple(flag_words(given))
+        return tuple(layout_flags(self.link_layout | self.layout | {"links": None}))
 
     def layout_for(self, name: str, names: Sequence[str]) -> dict[str, Any]:
         """An option applies to every table, unless it is a dict by table name."""

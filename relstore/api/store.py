@@ -14,6 +14,7 @@ from relstore.api.dropping import drop
 from relstore.options.layout import IngestKeywords
 from relstore.options.solve import SolveKeywords
 from relstore.storage import catalog, queries, schema
+from relstore.storage.connection import default_path
 
 # Whatever needs SciPy is imported where it is used, so that `ingest` and `query` start quickly.
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def open(path: PathLike | None = None) -> Store:  # noqa: A001
     >>> open("shop.duckdb").path.name
     'shop.duckdb'
     """
-    return Store(path or os.environ.get("RELSTORE_DB") or "relstore.duckdb")
+    return Store(path or default_path())
 
 
 class Store:

@@ -15,7 +15,7 @@ from unicodedata import east_asian_width
 import numpy as np
 
 from relstore._util.arrays import Array
-from relstore._util.replacing import replacing
+from relstore._util.replacing import format_of, replacing
 from relstore.errors import OptionError
 
 Spec = dict[str, Any]
@@ -99,10 +99,7 @@ class Chart:
         file = Path(file).expanduser()
         if not 0 < scale <= _LARGEST_SCALE:
             raise OptionError(f"scale is {scale!r}, but must be above 0 and at most {_LARGEST_SCALE}.")
-        if file.suffix.lower() not in (".svg", ".png", ".pdf"):
-            raise OptionError(
-                f"The format comes from the file's name. End {file.name!r} in .svg, .png or .pdf."
-            )
+        format_of(file, ".svg", ".png", ".pdf")
         with replacing(file) as draft:
             draft.write_bytes(self._image(draft.suffix, scale))
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from relstore._util.arrays import Array, sample_rows
-from relstore._util.messages import a_few, counted, did_you_mean, plural, printable
+from relstore._util.messages import a_few, counted, did_you_mean, plural, printable, shortened
 from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import from_frame
 from relstore.ingest.tidy import Layout, id_text, tidy
@@ -178,5 +178,5 @@ def column_of(facts: pl.DataFrame, name: str) -> pl.Series:
 
 def shown(text: str) -> str:
     """Short enough for a page, and without the characters that SVG cannot hold."""
-    text = printable(text if len(text) <= NAME_LENGTH else text[: NAME_LENGTH - 1] + "…")
+    text = printable(shortened(text, NAME_LENGTH))
     return text.replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

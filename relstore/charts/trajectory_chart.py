@@ -16,9 +16,8 @@ from relstore.errors import OptionError
 
 _SEGMENTS = 12_000  # more lines than this merge into a wash
 _HIGHLIGHTS = 3
-_UNLESS_CHOSEN = {
-    "expr": "length(data('chosen')) ? 0 : 1"
-}  # the report's selection takes the highlights' place
+# The report's selection takes the highlights' place.
+_UNLESS_CHOSEN = {"expr": "length(data('chosen')) ? 0 : 1"}
 
 
 def trajectory_chart(timeline: Timeline, highlight: Sequence[str] | None = None) -> Chart:

@@ -15,10 +15,8 @@ from relstore._util.arrays import Array, reciprocal
 from relstore.neighbors.search import find_neighbors
 from relstore.similarity.spaces.space import Space
 
-_NEIGHBORS = (
-    3,
-    20,
-)  # least and most; between them the square root of the count, as a small table has small groups
+# Neighbours, least and most. Between them the square root of the count, as a small table has small groups.
+_NEIGHBORS = (3, 20)
 # A neighbour pulls less for each one before it, and for the similarity that it lacks: the last by e^-_FALL.
 _RANK_OFFSET, _FALL = 5.0, 2.0
 # (steps, factor on the attraction, momentum). A strong pull first settles the groups, a weak one their insides.

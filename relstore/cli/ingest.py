@@ -33,6 +33,5 @@ def ingest(files: tuple[str, ...], db: str, **options: Any) -> None:
       relstore ingest baskets.csv --lists
       relstore ingest parties.csv --attributes --id senator
     """
-    with relstore.open(db) as store:
-        for line in store.ingest(list(files), **options):
-            note(line)
+    for line in relstore.open(db).ingest(list(files), **options):
+        note(line)

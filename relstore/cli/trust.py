@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from relstore._util.messages import counted, plural, printable
+from relstore._util.messages import counted, plural, printable, shortened
 from relstore.cli.shared import (
     format_option,
     mode_option,
@@ -111,7 +111,7 @@ def _profile(
     yield f"Cluster {facts['cluster']}: {counted(facts['size'], mode)} ({facts['size'] / total:.0%}){stability}"
     if typical.height:
         yield "  Typical: " + "; ".join(
-            _short(name or id) for id, name in typical.select("id", "name").rows()
+            shortened(name or id, _LONGEST_NAME) for id, name in typical.select("id", "name").rows()
         )
     if not traits.height:
         if typical.height and facts["size"] < total:
@@ -122,7 +122,9 @@ def _profile(
     columns = {
         "mode": [row["trait_mode"] for row in rows] if len(modes) > 1 else [],
         "trait": [row["trait"] for row in rows],
-        "name": [_short(row["name"] or "") for row in rows] if traits["name"].count() else [],
+        "name": [shortened(row["name"] or "", _LONGEST_NAME) for row in rows]
+        if traits["name"].count()
+        else [],
         "share here": [_percent(row["share_in"]) for row in rows],
         "elsewhere": [_percent(row["share_out"]) for row in rows],
     }
@@ -135,10 +137,6 @@ def _profile(
 
 def _percent(share: float) -> str:
     return f"{share:4.1%}" if 0 < share < 0.01 else f"{share:4.0%}"
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
 @click.command()

@@ -24,7 +24,7 @@ from relstore.ingest.formats.source import FileRows
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.columns import RELATION_ROLES, has_link_names, noting_columns, pair_columns
 from relstore.storage import catalog, table_reading
-from relstore.storage.connection import Connection, quote
+from relstore.storage.connection import Connection, height_of, quote
 
 ROWS_PER_PIECE = 1_000_000  # which take about 100 MB while their ids are numbered
 
@@ -100,10 +100,7 @@ def _rows_of(connection: Connection, query: str) -> pl.LazyFrame:
 
 def _ingested_rows(connection: Connection, entry: catalog.Entry) -> pl.LazyFrame:
     """With null for the zeros that only list entities, which must not be taken for answers."""
-    real = (
-        table_reading.height_of(connection, entry.name)
-        - table_reading.placeholder_rows(connection, entry).height
-    )
+    real = height_of(connection, entry.name) - table_reading.placeholder_rows(connection, entry).height
     rows = _rows_of(
         connection, f"select {table_reading.own_columns(connection, entry)} from {quote(entry.name)}"
     )

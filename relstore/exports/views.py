@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 
 from relstore._util.memory import size_text
-from relstore._util.replacing import replacing
+from relstore._util.replacing import format_of, replacing
 from relstore.errors import OptionError, TooLargeError
 from relstore.exports.flat_files import SEPARATORS, write_frame, write_rows
 from relstore.exports.graphml import write_neighbors
@@ -23,11 +23,7 @@ _SQUARE_MEMORY, _SQUARE_DISK = 20, 10
 
 def export(store: Path, view: str, file: Path, run: str | None, mode: str | None, square: bool) -> str:
     """See `Store.export`."""
-    suffix = file.suffix.lower()
-    if suffix not in (".parquet", ".graphml", *SEPARATORS):
-        raise OptionError(
-            f"The format comes from the file's name. End {file.name!r} in .parquet, .csv, .tsv or .graphml."
-        )
+    suffix = format_of(file, ".parquet", *SEPARATORS, ".graphml")
     if suffix == ".graphml" and view.lower() != "neighbors":
         raise OptionError(
             f"GraphML holds the neighbour graph. Export neighbors, or write {view!r} as .csv or .parquet."

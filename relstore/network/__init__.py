@@ -1,1 +1,1 @@
-"""Tables as sparse matrices. Only `ids` and `build` know Polars; the rest is NumPy and SciPy."""
+"""Tables as sparse matrices. Only `numbering` and `build` know Polars; the rest is NumPy and SciPy."""

@@ -29,9 +29,8 @@ class Inputs:
     layouts: dict[str, Layout] = field(default_factory=dict)  # by relation
     tables: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    column_flags: tuple[
-        str, ...
-    ] = ()  # the solve's own options on how to read the tables, as it was given them
+    # The solve's own options on how to read the tables, as it was given them.
+    column_flags: tuple[str, ...] = ()
 
 
 def build_inputs(tables: Mapping[str, Table], links: tuple[str, Table] | None, options: Options) -> Inputs:

@@ -21,6 +21,13 @@ def table_parts(matrix: sparse.csr_array) -> tuple[Array, Array]:
     return labels[:height], labels[height:]
 
 
+def largest_part_by_row(rows: sparse.csr_array, column_parts: Array) -> Array:
+    """For each new row, the largest of the parts that it has ties into."""
+    ties, largest = rows.tocoo(), np.full(rows.shape[0], column_parts.max())
+    np.minimum.at(largest, ties.row, column_parts[ties.col])
+    return largest
+
+
 def as_graph(matrix: sparse.csr_array, first_row: int, first_column: int, nodes: int) -> sparse.csr_array:
     """The pattern of `matrix` within a square graph, where its rows and its columns start at these nodes."""
     starts = np.pad(matrix.indptr, (first_row, nodes - first_row - matrix.shape[0]), mode="edge")

@@ -16,9 +16,8 @@ from relstore.ingest.tidy import id_text
 
 _SEARCHED_FOR_TYPOS = 50_000  # ids: about a second's work
 _SEEDS_TRIED = 5  # one fails for ten million ids about once in 400,000 times
-_SPAN_PER_ROW = (
-    8  # whole numbers that lie this close together are numbered through a table of all in their span
-)
+# Whole numbers that lie this close together are numbered through a table of all in their span.
+_SPAN_PER_ROW = 8
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ line, validation, Dask's refusals and the stored parameters read the annotation.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, get_type_hints
 
+from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 
 
@@ -124,9 +125,8 @@ class Option:
     help: str
     metavar: str | None = None
     default: Any = None
-    chosen: bool = (
-        False  # whether `--measure auto` chooses it, so that `default` holds only for other measures
-    )
+    # Whether `--measure auto` chooses it, so that `default` holds only for other measures.
+    chosen: bool = False
     needs: Needs | None = None
     on_dask: bool | Collection[str] = True  # whether `--scheduler` covers it, or the values that it covers
 
@@ -164,3 +164,9 @@ def flag_words(values: Mapping[str, Any]) -> list[str]:
 
 def _refusal(name: str, value: Any, accepted: str) -> OptionError:
     return OptionError(f"{flag(name)} is {value!r}, but must be {accepted}.")
+
+
+def refuse_unknown(names: Iterable[str], declared: Mapping[str, Option]) -> None:
+    for name in names:
+        if name not in declared:
+            raise OptionError(f"There is no option {name!r}.{did_you_mean(name, declared)}")

@@ -3,7 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypedDict
 
-from relstore.options.declaration import Choice, Flag, Kind, Option, Repeated, Text, Whole, declared_in
+from relstore.options.declaration import (
+    Choice,
+    Flag,
+    Kind,
+    Option,
+    Repeated,
+    Text,
+    Whole,
+    declared_in,
+    flag_words,
+)
 
 # In a solve of several tables, a dict gives each its own columns.
 Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
@@ -115,3 +125,16 @@ OPTIONS_OF_KIND = {
     "links": ("links", *declared_in(LinkKeywords)),
     "attributes": ("attributes", "id"),
 }
+
+
+def layout_flags(options: Mapping[str, Any]) -> list[str]:
+    """Those of these options that were given, as the command line takes them.
+
+    >>> layout_flags({"no_header": True, "object": ("a", "b"), "sheet": None})
+    ['--no-header', '--object', 'a,b']
+    """
+    given = {name: value for name, value in options.items() if value}
+    for name, value in given.items():
+        if isinstance(value, list | tuple) and name != "recode":  # which is repeated instead
+            given[name] = ",".join(map(str, value))
+    return flag_words(given)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, TypedDict
 
-from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.options.declaration import (
     ByMode,
@@ -22,6 +21,7 @@ from relstore.options.declaration import (
     declared_in,
     flag,
     flag_words,
+    refuse_unknown,
 )
 from relstore.options.layout import LayoutKeywords
 from relstore.options.registry import MEASURES, METHODS
@@ -291,8 +291,7 @@ class Options:
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
-    for name in given.keys() - RUN_OPTIONS.keys():
-        raise OptionError(f"There is no option {name!r}.{did_you_mean(name, RUN_OPTIONS)}")
+    refuse_unknown(given, RUN_OPTIONS)
     return {
         name: RUN_OPTIONS[name].kind.checked(name, value)
         for name, value in given.items()

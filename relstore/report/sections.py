@@ -37,9 +37,8 @@ class ModeView:
 
     def __init__(self, entities: Entities, modes: Mapping[str, Entities], timeline: Timeline | None) -> None:
         self.entities, self.modes = entities, modes
-        self.timeline = (
-            timeline if timeline and timeline.with_next.height else None
-        )  # a roll call has one period
+        # A roll call has one period.
+        self.timeline = timeline if timeline and timeline.with_next.height else None
         self.result, self.place = entities.result, list(modes).index(entities.mode)
         self.attributes = [
             name for name in entities.facts.columns if can_color(column_of(entities.facts, name))

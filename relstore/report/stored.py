@@ -15,7 +15,7 @@ from relstore.errors import OptionError
 from relstore.report.page import check_name, column_list, write_page
 from relstore.results.result import Result
 from relstore.storage import catalog, queries, schema
-from relstore.storage.connection import Connection, fetch, quote
+from relstore.storage.connection import Connection, columns_of, fetch, quote
 from relstore.storage.loading import load
 from relstore.storage.names import Column, sure_name_columns
 
@@ -52,7 +52,7 @@ def _described(connection: Connection, result: Result, attributes: Asked, names:
     known = [
         Column(table, name)
         for table in dict.fromkeys(table for of_mode in tables.values() for table in of_mode)
-        for name in connection.sql(f"from {quote(table)}").columns
+        for name in columns_of(connection, table)
         if name != "id"
     ]
     ids_only = column_list(names, []) == ["id"]

@@ -10,10 +10,8 @@ from relstore._util.memory import require_memory
 from relstore.results import frames
 from relstore.similarity.spaces.space import Space
 
-_BYTES_IN_MATRIX, _BYTES_IN_FRAME = (
-    8,
-    64,
-)  # for each pair: a float64, and with it two ids and their row numbers
+# For each pair: a float64, and with it two ids and their row numbers.
+_BYTES_IN_MATRIX, _BYTES_IN_FRAME = (8, 64)
 
 
 def require_room(size: int, bytes_per_pair: int, what: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -264,8 +263,7 @@ class Result:
         return "\n".join(self.summary())
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<li>{html.escape(line)}</li>" for line in self.summary())
-        return f"<ul>{lines}</ul>{self.cluster_summary()._repr_html_()}"
+        return summary.as_html(self.summary()) + self.cluster_summary()._repr_html_()
 
     def mode_name(self, mode: str | None) -> str:
         if mode is not None and mode not in self.modes:

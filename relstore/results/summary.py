@@ -5,6 +5,7 @@ Only `cautions` and a verdict against the groups may read as a warning. A right 
 
 from __future__ import annotations
 
+import html
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -210,3 +211,7 @@ def _links(run: Run) -> Iterator[str]:
     if run.smoothed:
         chosen = "" if run.options.hops is not None else ", chosen from the data"
         yield f"Smoothed over {counted(run.smoothed.hops, 'hop')}{chosen}."
+
+
+def as_html(lines: list[str]) -> str:
+    return "<ul>" + "".join(f"<li>{html.escape(line)}</li>" for line in lines) + "</ul>"

@@ -10,6 +10,7 @@ import polars as pl
 
 from relstore._util.arrays import Array
 from relstore.clusters.grouping import Clustering
+from relstore.clusters.labels import without_gaps
 from relstore.network.build import Inputs
 from relstore.network.numbering import Ids
 from relstore.results import frames
@@ -66,8 +67,7 @@ class History:
                 rows = self._latest.ids_of(mode).rows(ids.text)
                 labels = np.where(rows < 0, -1, self._latest.run.clusterings[mode].labels[rows])
                 if (labels >= 0).any():
-                    labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
-                    found[mode] = labels
+                    found[mode] = without_gaps(labels)
         return found
 
     def continued(self, result: Result) -> Result:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from relstore._util.arrays import Array, chunks, membership, reciprocal
+from relstore.clusters.labels import members_of
 from relstore.similarity.spaces.space import STRIPE_CELLS, Space
 
 # A cluster continues a group if they share this much of the smaller of the two. Less is a few strays.
@@ -59,7 +60,7 @@ def firm_members(space: Space, labels: Array) -> Array:
             np.maximum(outside, sums / sizes[cluster], out=outside, where=~is_member)
     inside[members] -= space.pairs(members, members)
     leads = inside * reciprocal(sizes[labels] - 1) - outside
-    for rows in np.split(clusters.indices, clusters.indptr[1:-1]):
+    for rows in members_of(labels):
         firm[rows] = leads[rows] > max(_FIRM_LEAD * np.median(leads[rows]), 0)
     return firm
 

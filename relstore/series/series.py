@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -113,7 +112,7 @@ class Series(Mapping[str, Result]):
         return "\n".join(self.summary())
 
     def _repr_html_(self) -> str:
-        return "<ul>" + "".join(f"<li>{html.escape(line)}</li>" for line in self.summary()) + "</ul>"
+        return summary.as_html(self.summary())
 
 
 class _NoPeriodError(OptionError, KeyError):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from relstore._util.messages import a_few
-from relstore._util.replacing import replacing
+from relstore._util.replacing import format_of, replacing
 from relstore.errors import OptionError, StoreError
 from relstore.simulate.models import Simulation
 
@@ -25,8 +25,7 @@ def write(simulation: Simulation, file: str | os.PathLike[str], *, replace: bool
     ['poll.csv', 'poll_parties.csv']
     """
     file = Path(file)
-    if file.suffix.lower() not in (".parquet", ".csv"):
-        raise OptionError(f"The format comes from the file's name. End {file.name!r} in .parquet or .csv.")
+    format_of(file, ".parquet", ".csv")
     if simulation.ties.is_empty():
         raise OptionError("This draw has no ties, so there is nothing to write. Raise --chance or the size.")
     paths = {"ties": file, "truth": file.with_name(f"{file.stem}_{simulation.truth_name}.csv")}

@@ -11,7 +11,7 @@ import polars as pl
 from relstore._util.arrays import Array
 from relstore._util.memory import require_memory
 from relstore.errors import OptionError
-from relstore.options.declaration import Whole
+from relstore.options.declaration import Whole, flag
 
 _BYTES_PER_CELL = 100  # of memory: its random draws, and its row of ids
 _RING_DECAY = 10  # Kovács's: half-way round the ring, a link is e⁵ times less likely
@@ -162,4 +162,4 @@ def _generator(seed: int, *, cells: int) -> np.random.Generator:
 def _check_shares(**shares: float) -> None:
     for name, share in shares.items():
         if not (isinstance(share, Real) and 0 <= share <= 1):
-            raise OptionError(f"--{name.replace('_', '-')} is {share!r}, but must be between 0 and 1.")
+            raise OptionError(f"{flag(name)} is {share!r}, but must be between 0 and 1.")

@@ -10,7 +10,7 @@ from relstore._util.messages import a_few, did_you_mean
 from relstore.errors import StoreError
 from relstore.ingest.tidy import Layout
 from relstore.ingest.tidy.table import TableKind
-from relstore.storage.connection import Connection
+from relstore.storage.connection import IN_STORE, Connection, scalars
 from relstore.storage.schema import PRIVATE_PREFIX, is_store, names_in, result_views
 
 # A table that a user drops and makes again under the same name loses this, and is then theirs.
@@ -32,11 +32,11 @@ def own_tables(connection: Connection) -> dict[str, Entry]:
     if not is_store(connection):
         return {}
     rows = connection.execute(
-        """
+        f"""
         select t.name, t.kind, t.modes, t.directed, t.layout, t.placeholders
         from _relstore_tables t
         join duckdb_tables() d on d.table_name = t.name
-        where d.database_name = current_database() and d.schema_name = 'main' and d.comment = ?
+        where {IN_STORE} and d.comment = ?
         order by t.name
         """,
         [OWN_MARK],
@@ -68,11 +68,9 @@ def table_named(connection: Connection, name: str, also: Sequence[str] = ()) -> 
 
 
 def run_names(connection: Connection) -> list[str]:
-    if not is_store(connection):
-        return []
-    return [
-        name for (name,) in connection.execute("select run from _relstore_runs order by run_id").fetchall()
-    ]
+    return (
+        scalars(connection, "select run from _relstore_runs order by run_id") if is_store(connection) else []
+    )
 
 
 def series_runs(connection: Connection) -> dict[str, list[str]]:
@@ -117,11 +115,9 @@ def run_named(connection: Connection, name: str | None) -> str:
 def mark_stale(connection: Connection, table: str) -> list[str]:
     """Mark the runs built on a table, and return their names."""
     built_on = "where list_contains(tables, ?) and not stale"
-    names = connection.execute(
-        f"select run from _relstore_runs {built_on} order by run_id", [table]
-    ).fetchall()
+    names = scalars(connection, f"select run from _relstore_runs {built_on} order by run_id", [table])
     connection.execute(f"update _relstore_runs set stale = true {built_on}", [table])
-    return [name for (name,) in names]
+    return names
 
 
 def delete_runs(connection: Connection, names: Sequence[str]) -> None:
@@ -134,10 +130,9 @@ def delete_runs(connection: Connection, names: Sequence[str]) -> None:
         return
     numbers = dict(zip(("run_id", "mode_id"), zip(*rows, strict=True), strict=True))
     keyed = connection.execute(
-        """
+        f"""
         select table_name, column_name from duckdb_columns() semi join duckdb_tables() using (table_oid)
-        where database_name = current_database() and schema_name = 'main' and starts_with(table_name, ?)
-            and column_name in ('run_id', 'mode_id')
+        where {IN_STORE} and starts_with(table_name, ?) and column_name in ('run_id', 'mode_id')
         """,
         [PRIVATE_PREFIX],
     ).fetchall()

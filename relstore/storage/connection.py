@@ -30,10 +30,16 @@ Rows = duckdb.DuckDBPyRelation
 Outcome = TypeVar("Outcome")
 
 LOCK_WAIT = 3.0  # seconds: longer than another command holds a store of ordinary size
+# Picks the store's own rows from duckdb_tables() and its kin, which also list attached and temporary ones.
+IN_STORE = "database_name = current_database() and schema_name = 'main'"
 _RETRY_AFTER = 0.1  # seconds
 _ROW_GROUP = 122_880  # the rows that DuckDB writes at a time
 _WORKING_MEMORY = 128e6  # bytes that it needs besides
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
+
+
+def default_path() -> Path:
+    return Path(os.environ.get("RELSTORE_DB") or "relstore.duckdb").expanduser().resolve()
 
 
 def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
@@ -43,6 +49,19 @@ def fetch(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> p
 def scalar(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> Any:
     rows = connection.execute(sql, parameters).fetchall()
     return rows[0][0] if rows else None
+
+
+def scalars(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    """The values of a query's only column."""
+    return [value for (value,) in connection.execute(sql, parameters).fetchall()]
+
+
+def columns_of(connection: Connection, table: str) -> list[str]:
+    return connection.sql(f"from {quote(table)}").columns
+
+
+def height_of(connection: Connection, table: str) -> int:
+    return scalar(connection, f"select count(*) from {quote(table)}")
 
 
 def interruptibly(connection: Connection, work: Callable[[], Outcome]) -> Outcome:

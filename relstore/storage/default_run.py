@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from relstore._util.messages import a_few
 from relstore.storage.catalog import delete_runs
-from relstore.storage.connection import Connection
+from relstore.storage.connection import Connection, scalars
 
 DEFAULT = "default"
 
@@ -37,11 +37,10 @@ def _set_aside(connection: Connection, kind: str, name: str, relations: list[str
 
 def _may_take(connection: Connection, kind: str, name: str, relations: list[str]) -> bool:
     """A name is free, or else is that of an earlier solve of the same tables that was itself set aside."""
-    rows = connection.execute(
-        "select set_aside from _relstore_runs where ? in (run, series)", [name]
-    ).fetchall()
-    was_set_aside = all(flag for (flag,) in rows)
-    return not rows or (was_set_aside and set(_relations_of(connection, kind, name) or ()) == set(relations))
+    set_aside = scalars(connection, "select set_aside from _relstore_runs where ? in (run, series)", [name])
+    return not set_aside or (
+        all(set_aside) and set(_relations_of(connection, kind, name) or ()) == set(relations)
+    )
 
 
 def _relations_of(connection: Connection, kind: str, name: str) -> list[str] | None:
@@ -50,8 +49,7 @@ def _relations_of(connection: Connection, kind: str, name: str) -> list[str] | N
 
 
 def _rename(connection: Connection, kind: str, old: str, name: str) -> None:
-    earlier = connection.execute(f"select run from _relstore_runs where {kind} = ?", [name]).fetchall()
-    delete_runs(connection, [run for (run,) in earlier])
+    delete_runs(connection, scalars(connection, f"select run from _relstore_runs where {kind} = ?", [name]))
     changes = "series = $1, run = $1 || '/' || period" if kind == "series" else "run = $1"
     connection.execute(
         f"update _relstore_runs set {changes}, set_aside = true where {kind} = $2", [name, old]

@@ -13,7 +13,7 @@ from importlib.resources import files
 
 import duckdb
 
-from relstore.storage.connection import Connection, insert_row, quote, scalar
+from relstore.storage.connection import IN_STORE, Connection, insert_row, quote, scalar, scalars
 
 FORMAT = 2
 PRIVATE_PREFIX = "_relstore"
@@ -84,15 +84,9 @@ def fit_views(connection: Connection) -> None:
 
 def names_in(connection: Connection) -> dict[str, str]:
     """The stored tables and views of the schema `main`, by their names in lower case."""
-    rows = connection.execute(
-        """
-        select table_name from duckdb_tables() where database_name = current_database() and schema_name = 'main'
-        union all
-        select view_name from duckdb_views() where database_name = current_database() and schema_name = 'main'
-            and not internal
-        """
-    ).fetchall()
-    return {name.lower(): name for (name,) in rows}
+    tables = scalars(connection, f"select table_name from duckdb_tables() where {IN_STORE}")
+    views = scalars(connection, f"select view_name from duckdb_views() where {IN_STORE} and not internal")
+    return {name.lower(): name for name in tables + views}
 
 
 def result_views(connection: Connection) -> list[str]:
@@ -136,7 +130,7 @@ def _wanted_columns() -> Columns:
 def _columns(connection: Connection) -> Columns:
     rows = connection.execute(
         "select table_name, column_name, data_type from duckdb_columns() "
-        "where database_name = current_database() and schema_name = 'main' order by column_index"
+        f"where {IN_STORE} order by column_index"
     ).fetchall()
     found: Columns = {}
     for table, column, kind in rows:

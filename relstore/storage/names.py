@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from relstore._util.messages import plural, words_of
 from relstore.storage import catalog
-from relstore.storage.connection import Connection, quote, scalar
+from relstore.storage.connection import Connection, columns_of, quote, scalar
 
 _USUAL = ("name", "title", "description", "full_name", "fullname")
 _KINDS_OF_NAME = {"full", "display", "short", "long", "last", "family", "first", "screen", "user", "common"}
-_LEAST_DISTINCT = (
-    0.5  # names tell entities apart. A column that mostly repeats, such as a job title, does not
-)
+# Names tell entities apart. A column that mostly repeats, such as a job title, does not.
+_LEAST_DISTINCT = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ def name_columns(connection: Connection, tables: list[str]) -> list[Column]:
     """The columns that may hold names, the likeliest first. Good enough for the user's own screen."""
     found = []
     for table in tables:
-        columns = connection.sql(f"from {quote(table)}").columns
+        columns = columns_of(connection, table)
         usual = [column for wanted in _USUAL for column in columns if column.lower() == wanted]
         others = [column for column in columns if column.lower().endswith("name") and column not in usual]
         found += [Column(table, column) for column in usual + others]

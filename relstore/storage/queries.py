@@ -13,7 +13,17 @@ from relstore._util.memory import ALWAYS_FITS, available_memory
 from relstore._util.messages import a_few, counted, did_you_mean, disk_advice
 from relstore.errors import InputError, OptionError, StoreError, TooLargeError
 from relstore.storage import catalog
-from relstore.storage.connection import Connection, fetch, interruptibly, quote, reason, scalar
+from relstore.storage.connection import (
+    Connection,
+    columns_of,
+    fetch,
+    height_of,
+    interruptibly,
+    quote,
+    reason,
+    scalar,
+    scalars,
+)
 from relstore.storage.names import name_columns, sure_name_columns
 
 _ONLY_READS = " Queries only read the store; change it with ingest, solve and drop."
@@ -63,7 +73,7 @@ def contents(connection: Connection) -> pl.DataFrame:
     rows: list[tuple[str, str, int | None, str]] = []
     for key, name in catalog.user_tables(connection).items():
         if entry := own.get(key):
-            size = scalar(connection, f"select count(*) from {quote(name)}")
+            size = height_of(connection, name)
             rows.append(
                 (name, entry.kind, size, ", ".join(entry.modes) + (", directed" if entry.directed else ""))
             )
@@ -105,10 +115,7 @@ def stale_note(connection: Connection, run: str | None) -> str | None:
 
 
 def modes_of(connection: Connection, run: str) -> list[str]:
-    rows = connection.execute(
-        "select mode from _relstore_modes where run = ? order by mode_id", [run]
-    ).fetchall()
-    return [mode for (mode,) in rows]
+    return scalars(connection, "select mode from _relstore_modes where run = ? order by mode_id", [run])
 
 
 def mode_named(connection: Connection, run: str, mode: str | None) -> str:
@@ -136,7 +143,7 @@ def label_column(connection: Connection, spec: str) -> tuple[pl.DataFrame, str]:
         raise OptionError(f"Labels are named as TABLE.COLUMN, such as senators.party, not {spec!r}.")
     table, column = next((split for split in splits if split[0].lower() in tables), splits[0])
     table = catalog.table_named(connection, table)
-    columns = {name.lower(): name for name in connection.sql(f"from {quote(table)}").columns}
+    columns = {name.lower(): name for name in columns_of(connection, table)}
     if column.lower() not in columns:
         hint = did_you_mean(column, columns.values()) or f" Its columns are {a_few([*columns.values()], 20)}."
         raise OptionError(f"{table!r} has no column {column!r}.{hint}")

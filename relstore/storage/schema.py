@@ -16,7 +16,7 @@ from relstore._util.messages import a_few, disk_advice
 from relstore._util.replacing import draft_folder
 from relstore.errors import StoreError
 from relstore.storage import migration, staleness
-from relstore.storage.connection import Connection, fetch, reason, transaction
+from relstore.storage.connection import IN_STORE, Connection, fetch, reason, scalar, transaction
 from relstore.storage.migration import FORMAT, PRIVATE_PREFIX, VIEWS, names_in, result_views
 
 __all__ = ["PRIVATE_PREFIX", "VIEWS", "is_store", "names_in", "reading", "result_views", "writing"]
@@ -74,11 +74,8 @@ def writing(path: Path, wait: float | None = None) -> Iterator[Connection]:
 
 
 def is_store(connection: Connection) -> bool:
-    found = connection.execute(
-        "select 1 from duckdb_tables() where database_name = current_database() and schema_name = 'main' "
-        "and table_name = '_relstore_format'"
-    )
-    return bool(found.fetchall())
+    sql = f"select 1 from duckdb_tables() where {IN_STORE} and table_name = '_relstore_format'"
+    return bool(scalar(connection, sql))
 
 
 def _stamp(connection: Connection, path: Path) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from relstore.storage.connection import Connection, quote, scalar
+from relstore.storage.connection import IN_STORE, Connection, quote, scalar, scalars
 
 Fingerprints = dict[str, list[int]]  # by table: its number of rows, their hash, and the hash of a constant
 
@@ -53,12 +53,13 @@ def unnoticed_runs(connection: Connection) -> list[int]:
     now = fingerprints(connection, {name for tables in recorded.values() for name in tables})
     changed = [run_id for run_id, before in recorded.items() if have_changed(before, now)]
     # A run from format 1 has no fingerprints, but an ingested table that has gone is plain to see.
-    gone = connection.execute(
+    gone = scalars(
+        connection,
         "select run_id from _relstore_runs r join _relstore_tables t on list_contains(r.tables, t.name) "
         "where fingerprints is null and not stale and not list_contains(?::varchar[], lower(t.name))",
         [list(_stored_tables(connection))],
     )
-    return changed + [run_id for (run_id,) in gone.fetchall()]
+    return changed + gone
 
 
 def mark_runs(connection: Connection) -> None:
@@ -67,8 +68,8 @@ def mark_runs(connection: Connection) -> None:
         "update _relstore_runs set stale = true where list_contains(?::integer[], run_id)",
         [unnoticed_runs(connection)],
     )
-    unwatched = "from _relstore_runs where fingerprints is null and not stale"
-    for (tables,) in connection.execute(f"select distinct tables {unwatched}").fetchall():
+    unwatched = "select distinct tables from _relstore_runs where fingerprints is null and not stale"
+    for tables in scalars(connection, unwatched):
         connection.execute(
             "update _relstore_runs set fingerprints = ? where fingerprints is null and tables = ?",
             [json.dumps(fingerprints(connection, tables)), tables],
@@ -91,19 +92,12 @@ def is_sealed(path: Path, stamp: int | None) -> bool:
 
 
 def _stored_tables(connection: Connection) -> set[str]:
-    rows = connection.execute(
-        "select lower(table_name) from duckdb_tables() "
-        "where database_name = current_database() and schema_name = 'main'"
-    )
-    return {name for (name,) in rows.fetchall()}
+    return set(scalars(connection, f"select lower(table_name) from duckdb_tables() where {IN_STORE}"))
 
 
 def _view_definitions(connection: Connection) -> dict[str, str]:
-    rows = connection.execute(
-        "select lower(view_name), lower(sql) from duckdb_views() "
-        "where database_name = current_database() and schema_name = 'main' and not internal"
-    )
-    return dict(rows.fetchall())
+    sql = f"select lower(view_name), lower(sql) from duckdb_views() where {IN_STORE} and not internal"
+    return dict(connection.execute(sql).fetchall())
 
 
 def _mentions(sql: str, name: str) -> bool:

@@ -18,7 +18,7 @@ from relstore.ingest.tidy.columns import LINK_ROLES, RELATION_ROLES
 from relstore.ingest.tidy.where import rows_where
 from relstore.options.declaration import flag
 from relstore.storage.catalog import Entry, own_tables, table_named, user_tables
-from relstore.storage.connection import Connection, fetch, quote, scalar
+from relstore.storage.connection import IN_STORE, Connection, columns_of, fetch, height_of, quote, scalar
 
 _BYTES_PER_ROW = 100.0  # of memory, at the peak of numbering the ids
 _SLOW_TO_READ = 4_000_000  # rows
@@ -56,7 +56,7 @@ def own_columns(connection: Connection, entry: Entry) -> str:
     """A select list of the columns that ingest made. SQL may have added others, or changed their types."""
     wanted = {"relation": RELATION_ROLES, "links": LINK_ROLES, "attributes": ("id",)}[entry.kind]
     wanted += ("time",) if entry.layout.time else ()
-    present = connection.sql(f"from {quote(entry.name)}").columns
+    present = columns_of(connection, entry.name)
     if missing := [name for name in wanted if name not in present]:
         raise StoreError(
             f"{entry.name!r} has lost the column {a_few(missing)} since it was ingested. Put it back, or ingest "
@@ -68,10 +68,6 @@ def own_columns(connection: Connection, entry: Entry) -> str:
     return ", ".join(
         f"{quote(name)}{cast} as {quote(name)}" for name, cast in zip(wanted, types, strict=False)
     )
-
-
-def height_of(connection: Connection, name: str) -> int:
-    return scalar(connection, f"select count(*) from {quote(name)}")
 
 
 def typed_ids(connection: Connection, name: str) -> dict[int, pl.Series]:
@@ -89,7 +85,7 @@ def default_table(connection: Connection) -> str:
         shapes = ({"object", "setting"}, {"source", "target"})
         columns = connection.execute(
             "select table_name, list(lower(column_name)) from duckdb_columns() "
-            "where database_name = current_database() and schema_name = 'main' group by all order by all"
+            f"where {IN_STORE} group by all order by all"
         ).fetchall()
         theirs = user_tables(connection)
         names = [

@@ -17,7 +17,7 @@ from relstore.ingest.tidy import Table, appended
 from relstore.ingest.tidy.appending import spelled_as_stored
 from relstore.ingest.tidy.links import smaller_id_first
 from relstore.storage.catalog import OWN_MARK, Entry, mark_stale, own_tables
-from relstore.storage.connection import Connection, insert_row, offered, quote, scalar
+from relstore.storage.connection import Connection, columns_of, height_of, insert_row, offered, quote, scalar
 from relstore.storage.schema import PRIVATE_PREFIX, VIEWS, names_in
 from relstore.storage.table_reading import read_own, typed_ids
 
@@ -77,7 +77,7 @@ def _append(
 ) -> list[str]:
     name, rule = entry.name, added.layout.duplicates
     stored = read_own(connection, entry)
-    if extra := [c for c in connection.sql(f"from {quote(name)}").columns if c not in stored.frame.columns]:
+    if extra := [c for c in columns_of(connection, name) if c not in stored.frame.columns]:
         raise StoreError(
             f"{name!r} has gained the column {a_few(extra)} since it was ingested, which appending would lose. "
             "Move that to a table of its own, or use another --name."
@@ -210,7 +210,7 @@ def _holds(connection: Connection, entry: Entry, table: Table, *, exactly: bool)
     same_modes = entry.modes == table.modes or not (exactly or table.layout.modes or table.layout.mode)
     if (entry.kind, entry.directed) != (table.kind, table.directed) or not same_modes:
         return False
-    if exactly and scalar(connection, f"select count(*) from {stored}") != table.frame.height:
+    if exactly and height_of(connection, entry.name) != table.frame.height:
         return False
     with offered(connection, table.frame) as rows:
         old, new = connection.sql(f"from {stored}"), connection.sql(f"from {rows}")

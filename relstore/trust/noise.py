@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, dense, reciprocal, with_values
+from relstore._util.arrays import Array, dense, reciprocal, scale_columns
 from relstore.trust.expectation import Expectation
 from relstore.trust.nulls import damped
 from relstore.trust.significance import ChanceTest
@@ -37,9 +37,8 @@ def _beats_formula(tally: Tally) -> bool:
     if _affordable_draws(tie_table) and (
         tie_table.kind is ValueKind.AMOUNTS or tie_table.questions is not None
     ):
-        return (
-            False  # the formula would take unequal totals, or answers that exclude each other, for a pattern
-        )
+        # The formula would take unequal totals, or answers that exclude each other, for a pattern.
+        return False
     return bool(contrast_ratio(tally) > 1 + _SCATTER / np.sqrt(max(tally.all_counts.sum(), 1)))
 
 
@@ -102,7 +101,7 @@ def _of_answers(tally: Tally) -> tuple[Array, float]:
     answered = column_totals(counts).astype(np.float64)
     high = column_totals(highs) / np.maximum(answered, 1)
     weights = reciprocal(high * (1 - high))
-    residuals = highs - with_values(counts, counts.data * high[counts.indices])
+    residuals = highs - scale_columns(counts, high)
     lengths = np.sqrt(np.maximum(tally.sizes, 1))
     answered *= weights > 0
     total = max(answered.sum(), 1)
@@ -118,4 +117,4 @@ def _edge(per_row: float, per_column: float) -> float:
 
 
 def _products(left: sparse.csr_array, weights: Array, right: sparse.sparray) -> Array:
-    return (with_values(left, left.data * weights[left.indices]) @ right).toarray()
+    return (scale_columns(left, weights) @ right).toarray()

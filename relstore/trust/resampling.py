@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import with_values
+from relstore._util.arrays import with_values, without_zeros
 from relstore.network.network import Network
 from relstore.network.relation import Relation
 
@@ -41,6 +41,5 @@ def resampled_ties(ties: Network, mode: str, random: np.random.Generator) -> Net
 def resampled_links(links: sparse.csr_array, directed: bool, random: np.random.Generator) -> sparse.csr_array:
     """The same nodes, with a sample of the links."""
     listed = links if directed else sparse.triu(links, format="csr")
-    drawn = with_values(listed, listed.data * (random.random(listed.nnz) < KEPT)).copy()
-    drawn.eliminate_zeros()
+    drawn = without_zeros(with_values(listed, listed.data * (random.random(listed.nnz) < KEPT)))
     return drawn if directed else drawn + drawn.T

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, membership, reciprocal, with_values
+from relstore._util.arrays import Array, membership, reciprocal, scale_columns
 from relstore.network.relation import Relation, SummedTies
 from relstore.trust.questions import questions_of
 
@@ -82,11 +82,8 @@ class TieTable:
 
     def ties(self, mode: str) -> Array:
         """Each entity's number of ties."""
-        if self.matrix is None:
-            return self._counts(mode)
-        if mode == self.modes[0]:
-            return np.diff(self.matrix.indptr).astype(np.float64)
-        return np.bincount(self.matrix.indices, minlength=self.size(mode)).astype(np.float64)
+        in_memory = self.relation if isinstance(self.relation, Relation) else None
+        return in_memory.ties(mode).astype(np.float64) if in_memory else self._counts(mode)
 
     def _counts(self, mode: str, above: Array | None = None) -> Array:
         other = self.relation.other(mode)
@@ -139,7 +136,7 @@ class Tally:
         if not self.tie_table.zero_is_silence:
             return self.counts, self.highs
         zeros = self._above(np.nextafter(0, -1)) - self._above(0.0)
-        high_zeros = with_values(zeros, zeros.data * (self._thresholds < 0)[zeros.indices])
+        high_zeros = scale_columns(zeros, self._thresholds < 0)
         return self.counts - zeros, self.highs - high_zeros
 
     @cached_property

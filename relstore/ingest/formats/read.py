@@ -19,8 +19,8 @@ from relstore.ingest.formats.delimited import as_utf8, read_delimited
 from relstore.ingest.formats.folders import parquet_files
 from relstore.ingest.formats.grid import Header, check_extent
 from relstore.ingest.formats.sheet_survey import WORKBOOK_PART
-from relstore.ingest.formats.source import FileRows, Source, command_words
-from relstore.options.layout import FILE_OPTIONS, FileKeywords
+from relstore.ingest.formats.source import FileRows, Source
+from relstore.options.layout import FILE_OPTIONS, FileKeywords, layout_flags
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def read_files(
     header = Header(0 if options.get("no_header") else options.get("header_rows"), lists)
     sources = [source for name in names for source in _read_path(name, options, header)]
     source = sources[0] if len(sources) == 1 else _stacked(sources, lists)
-    return replace(source, command=("relstore", "ingest", *names, *command_words(options)))
+    return replace(source, command=("relstore", "ingest", *names, *layout_flags(options)))
 
 
 def table_name(path: str | os.PathLike[str]) -> str:

@@ -8,7 +8,6 @@ import polars as pl
 
 from relstore._util.messages import counted
 from relstore.errors import InputError
-from relstore.options.declaration import flag
 
 
 @dataclass(frozen=True)
@@ -89,23 +88,6 @@ class Source:
     def noting(self, note: str) -> "Source":
         """The same source with one more note."""
         return replace(self, notes=(*self.notes, note))
-
-
-def command_words(options: Mapping[str, Any]) -> list[str]:
-    """Options as the command line takes them.
-
-    >>> command_words({"no_header": True, "object": ("a", "b"), "sheet": None})
-    ['--no-header', '--object', 'a,b']
-    """
-    words = []
-    for name, value in options.items():
-        if name == "recode" and isinstance(value, list | tuple):
-            words += [word for rule in value for word in (flag(name), rule)]
-        elif value is True:
-            words.append(flag(name))
-        elif value:
-            words += [flag(name), ",".join(value) if isinstance(value, list | tuple) else str(value)]
-    return words
 
 
 def quoted(value: object) -> str:

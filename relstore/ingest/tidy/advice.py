@@ -10,9 +10,9 @@ from relstore.errors import InputError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text, without_point_zero
 from relstore.ingest.formats.grid import are_numbered, is_number
-from relstore.ingest.formats.source import command_words
 from relstore.ingest.tidy.layout import Layout
 from relstore.ingest.tidy.values import holds_words
+from relstore.options.layout import layout_flags
 
 Options = dict[str, Any]
 Reading = tuple[str, Options]  # when it is the right one, and the options that ask for it
@@ -36,7 +36,7 @@ def _command(source: Source, layout: Layout, options: Options) -> str:
     if not source.command:
         return ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
     given = vars(layout) if source.command[1] == "ingest" else {}  # `place` takes its layout from the run
-    words = [*source.command, *command_words(given | options)]
+    words = [*source.command, *layout_flags(given | options)]
     return " ".join(shlex.quote(word) if word.isprintable() else repr(word) for word in words)
 
 

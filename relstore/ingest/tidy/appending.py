@@ -15,9 +15,8 @@ from relstore.ingest.tidy.repeats import merge_repeats
 from relstore.ingest.tidy.table import Table
 from relstore.ingest.tidy.ties import with_idle_entities
 
-_WITHOUT_POINT_ZERO = pl.all().str.replace_all(
-    r"(^|\|)(-?\d+)\.0\b", "${1}${2}"
-)  # also in a key such as 109|1.0
+# Also in a key such as 109|1.0.
+_WITHOUT_POINT_ZERO = pl.all().str.replace_all(r"(^|\|)(-?\d+)\.0\b", "${1}${2}")
 _WITHOUT_CASE_OR_ZEROS = pl.all().str.to_lowercase().str.strip_chars_start("0")
 
 

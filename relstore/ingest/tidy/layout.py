@@ -7,11 +7,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from relstore._util.messages import did_you_mean
 from relstore.errors import OptionError
 from relstore.ingest.formats.cell_text import clean_name
 from relstore.ingest.formats.source import quoted
-from relstore.options.declaration import flag
+from relstore.options.declaration import flag, refuse_unknown
 from relstore.options.layout import OPTIONS_OF_KIND, TABLE_OPTIONS
 
 # Options that do not go together, and why.
@@ -38,8 +37,7 @@ class Layout:
     """
 
     def __init__(self, **given: Any) -> None:
-        for name in given.keys() - TABLE_OPTIONS.keys():
-            raise OptionError(f"There is no option {name!r}.{did_you_mean(name, TABLE_OPTIONS)}")
+        refuse_unknown(given, TABLE_OPTIONS)
         for name, option in TABLE_OPTIONS.items():
             vars(self)[name] = option.kind.checked(name, given[name]) if given.get(name) else None
         self._check_together()

@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import Array, membership, reciprocal, scale_rows, with_values
+from relstore._util.arrays import Array, membership, reciprocal, scale_columns, scale_rows, with_values
 from relstore._util.progress import Progress
 from relstore.errors import InputError
-from relstore.network.components import table_parts
+from relstore.network.components import largest_part_by_row, table_parts
 from relstore.network.network import with_ties
 from relstore.network.outline import Outline
 from relstore.similarity.measures.lsa import Lsa, embed
@@ -26,9 +26,8 @@ from relstore.similarity.spaces.vectors import Vectors
 
 class CorrespondenceAnalysis(Lsa):
     caps_parts = True
-    default_dimensions = (
-        20  # its axes are nearly equally long, so the noise of later ones soon outweighs the first
-    )
+    # Its axes are nearly equally long, so the noise of later ones soon outweighs the first.
+    default_dimensions = 20
 
     def fit(self, outline: Outline, shards: ShardsFactory, progress: Progress) -> Fit:
         ties = with_ties(outline)
@@ -44,7 +43,7 @@ class CorrespondenceAnalysis(Lsa):
     def decompose(self, matrix: sparse.csr_array, dimensions: int) -> Array:
         totals = matrix.sum(axis=0)
         scaled = scale_rows(matrix, reciprocal(np.sqrt(matrix.sum(axis=1))))
-        scaled = with_values(scaled, scaled.data * reciprocal(np.sqrt(totals))[scaled.indices])
+        scaled = scale_columns(scaled, reciprocal(np.sqrt(totals)))
         # The first axis of each part has singular value 1, and is only its mean profile.
         found = list(axes_by_part(scaled, dimensions + 1))
         width = max(int((axes.squares[:, 1:] > NOISE).sum(axis=1).max()) for axes in found)
@@ -70,8 +69,7 @@ class CorrespondenceAnalysis(Lsa):
         matrix = outline.side_by_side(mode, rows)
         _refuse_negative(matrix, "The table of new ties")
         parts = table_parts(with_ties(outline).rows_of(mode))[1]
-        cells, own = matrix.tocoo(), np.full(matrix.shape[0], parts.max())
-        np.minimum.at(own, cells.row, parts[cells.col])
+        cells, own = matrix.tocoo(), largest_part_by_row(matrix, parts)
         inside = with_values(matrix, matrix.data * (parts[cells.col] == own[cells.row]))
         return Vectors(embed(inside, self.basis(outline, fit.bases, mode)), own)
 

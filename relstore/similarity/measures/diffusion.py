@@ -14,8 +14,8 @@ from relstore._util.arrays import (
     principal_axes,
     reciprocal,
     row_lengths,
+    scale_columns,
     scale_rows,
-    with_values,
 )
 
 _MOST_DIMENSIONS = 256  # the work grows with their square
@@ -63,7 +63,7 @@ class Content:
 
 def _normalized(links: sparse.csr_array) -> sparse.csr_array:
     scale = reciprocal(np.sqrt(links.sum(axis=1)))
-    return scale_rows(with_values(links, links.data * scale[links.indices]), scale)
+    return scale_rows(scale_columns(links, scale), scale)
 
 
 def one_hop(links: sparse.csr_array) -> sparse.csr_array:

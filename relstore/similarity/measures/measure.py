@@ -12,6 +12,7 @@ from scipy import sparse
 
 from relstore._util.arrays import Array
 from relstore._util.progress import Progress
+from relstore.network.components import largest_part_by_row
 from relstore.network.network import Network
 from relstore.network.outline import Outline
 from relstore.options.registry import MEASURES
@@ -85,9 +86,6 @@ def largest_part_tied_to(
     outline: Outline, components: dict[str, Array], mode: str, rows: list[sparse.csr_array]
 ) -> Array:
     """The component of each entity to be placed. One with ties into several counts with the largest."""
-    ties = outline.side_by_side(mode, rows).tocoo()
     others = [relation.other(mode) for relation in outline.touching(mode)]
     parts = np.concatenate([components[other][: outline.sizes[other]] for other in others])
-    largest = np.full(ties.shape[0], parts.max())
-    np.minimum.at(largest, ties.row, parts[ties.col])
-    return largest
+    return largest_part_by_row(outline.side_by_side(mode, rows), parts)
