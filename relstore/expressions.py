@@ -23,13 +23,26 @@ class Rel:
 
     On `pl.struct(object, setting[, value])`, with no result, it solves those rows with the given keywords,
     once per group under `over` and `group_by`, and answers for each row's object, or for another `mode`.
+
+    Args:
+        result: From `relstore.solve` or a store.
+        mode: The kind of entity that the ids name. Default: the objects.
+        keywords: Without a result, those of `relstore.solve`.
+
+    >>> import polars as pl, relstore
+    >>> clubs = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
+    >>> result, people = relstore.solve(clubs), pl.DataFrame({"who": ["a", "c", "nobody"]})
     """
 
     def __init__(self, ids: pl.Expr) -> None:
         self._ids = ids
 
     def similarity(self, other: str | pl.Expr, result: Result, *, mode: str | None = None) -> pl.Expr:
-        """The similarity to the ids in another column. For one fixed id, pass `pl.lit(id)`."""
+        """The similarity to the ids in another column. For one fixed id, pass `pl.lit(id)`.
+
+        >>> people.select(pl.col("who").rel.similarity(pl.lit("b"), result)).item(0, 0)
+        1.0
+        """
         from relstore.results.lookups import similarity_expr
 
         return similarity_expr(
@@ -37,26 +50,42 @@ class Rel:
         )
 
     def cluster(self, result: Result | None = None, **keywords: Unpack[SolveKeywords]) -> pl.Expr:
-        """The cluster's number."""
+        """The cluster's number.
+
+        >>> people.select(pl.col("who").rel.cluster(result))["who"].to_list()
+        [1, 2, None]
+        """
         mode = keywords.pop("mode", None)
         return self._answer(result, mode, keywords, lambda r: r.clusters(mode)["cluster"], pl.Int32)
 
     def position(self, result: Result | None = None, **keywords: Unpack[SolveKeywords]) -> pl.Expr:
-        """The position along the leading axis."""
+        """The position along the leading axis.
+
+        >>> people.select(pl.col("who").rel.position(result)).dtypes
+        [Float64]
+        """
         from relstore.results.frames import positions
 
         mode = keywords.pop("mode", None)
         return self._answer(result, mode, keywords, lambda r: positions(r.run, r.mode_name(mode)), pl.Float64)
 
     def vector(self, result: Result | None = None, **keywords: Unpack[SolveKeywords]) -> pl.Expr:
-        """The unit vector: an Array from a result, and a List from a solve, whose rank is not known ahead."""
+        """The unit vector: an Array from a result, and a List from a solve, whose rank is not known ahead.
+
+        >>> people.select(pl.col("who").rel.vector(result))["who"].is_null().to_list()
+        [False, False, True]
+        """
         mode = keywords.pop("mode", None)
         return self._answer(
             result, mode, keywords, lambda r: r.embeddings(mode)["vector"], pl.List(pl.Float32)
         )
 
     def neighbors(self, result: Result | None = None, top: int | None = None, **keywords: Any) -> pl.Expr:
-        """A list of the `top` nearest ids, nearest first. By default, as many as the run kept."""
+        """A list of the `top` nearest ids, nearest first. By default, as many as the run kept.
+
+        >>> people.select(pl.col("who").rel.neighbors(result, 1))["who"].to_list()
+        [['b'], ['d'], None]
+        """
         from relstore.results.lookups import neighbor_column
 
         mode = keywords.pop("mode", None)

@@ -1,4 +1,4 @@
-"""The examples in the package's docstrings run, each module in an empty folder."""
+"""The examples in the package's docstrings run, each module in an empty folder, and each on from the last."""
 
 import doctest
 from importlib import import_module
@@ -19,5 +19,10 @@ WITH_EXAMPLES = [
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_examples(module):
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    failed, attempted = doctest.testmod(import_module(module), optionflags=flags)
-    assert attempted and not failed
+    runner, names = doctest.DocTestRunner(optionflags=flags), dict(vars(import_module(module)))
+    for test in sorted(
+        doctest.DocTestFinder().find(import_module(module)), key=lambda test: test.lineno or 0
+    ):
+        test.globs = names
+        runner.run(test, clear_globs=False)
+    assert runner.tries and not runner.failures

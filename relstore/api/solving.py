@@ -58,11 +58,18 @@ def solve(
 ) -> Result | Series:
     """Similarities, neighbours and clusters of a relation, a link table, or several relations. No store is needed.
 
-    A frame is a Polars, pandas, PyArrow or DuckDB table, a NumPy or SciPy matrix, or a NetworkX graph.
-    `links=True` says that `ties` itself holds links, as a square matrix may.
-    The keywords are the options of `relstore solve`, and those of `relstore ingest` that describe columns.
-    With `links`, the keywords `source`, `target`, `weight` and `directed` describe that frame.
-    With `scheduler`, an address or a Dask client, the work is done on Dask, and `ties` may be a Parquet folder.
+    Args:
+        ties: A Polars, pandas, PyArrow or DuckDB table, a NumPy or SciPy matrix, or a NetworkX graph; or a list or
+            dict of those. With `scheduler`, an address or a Dask client, it may be a Parquet folder.
+        links: Links among the objects, which the keywords `source`, `target`, `weight` and `directed` then describe.
+            True says that `ties` itself holds links, as a square matrix may.
+        progress: Is called with the name of each step, and the share of it that is done.
+        keywords: The options of `relstore solve`, and those of `relstore ingest` that describe columns.
+            With `per`, the answer is a `Series`.
+
+    >>> clubs = pl.DataFrame({"person": list("aabbccdd"), "club": list("wxwxyzyz")})
+    >>> solve(clubs, object="person", setting="club").clusters().rows()
+    [('a', 1), ('b', 1), ('c', 2), ('d', 2)]
     """
     if isinstance(links, bool):
         keywords, links = keywords | {"links": links}, None

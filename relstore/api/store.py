@@ -37,22 +37,10 @@ class Store:
     """One DuckDB file. Each call opens it, works in one transaction and closes it, so no lock outlasts a call.
 
     Wherever a method takes `run`, the default is the run called `default`, or else the only one.
+    The methods' examples go on from this one, and from each other.
 
     >>> store = Store("clubs.duckdb")
-    >>> members = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
-    >>> store.ingest(members, name="members")[-1]
-    "Stored 8 rows as 'members'."
-    >>> store.solve(clusters=2).name
-    'default'
-    >>> store.query("select neighbor from neighbors where id = ? and rank = 1", ["a"]).item()
-    'b'
-    >>> store.save(store.result().cluster(clusters=1), "as one")
-    >>> store.info()["name"].to_list()
-    ['members', 'default', 'as one']
-    >>> store.export("clusters", "clusters.csv", mode="object")
-    "Wrote 'clusters', run 'default', mode 'object' to 'clusters.csv'."
-    >>> store.drop("as one")
-    ["Dropped the run 'as one'."]
+    >>> members = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz"), "year": 2020})
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -76,6 +64,9 @@ class Store:
         Args:
             data: A path, a list of paths, or anything that `relstore.solve` takes as a frame.
             options: Those of `relstore ingest`. A frame needs `name`.
+
+        >>> store.ingest(members, name="members", time="year")[-1]
+        "Stored 8 rows as 'members'."
         """
         from relstore.api.ingesting import ingest
 
@@ -121,6 +112,10 @@ class Store:
                 `default` of other tables is kept as `default-TABLE`.
             links: A link table over the objects, for a hybrid.
             keywords: Those of `relstore.solve`. `follow` may be the name of a stored run, even of this one.
+            progress: As in `relstore.solve`.
+
+        >>> store.solve(clusters=2).name
+        'default'
         """
         from relstore.api.stored_tables import solve_tables
 
@@ -128,7 +123,12 @@ class Store:
         return solve_tables(self.path, names, links, name, keywords, progress)
 
     def series(self, name: str | None = None) -> Series:
-        """A stored series: by default the one called `default`, or else the only one."""
+        """A stored series: by default the one called `default`, or else the only one.
+
+        >>> _ = store.solve(per="year", name="yearly")
+        >>> store.series("yearly").periods
+        ['2020']
+        """
         from relstore.api.stored_series import load_series
 
         return load_series(self.path, name)
@@ -148,11 +148,19 @@ class Store:
             ties: A file or a frame.
             table: For a run on several tables, the one whose rows these are.
             options: Those of `relstore ingest` that say how to read the rows. Default: as the run's table was read.
+            mode: The kind of entity to place. Default: the objects.
+
+        >>> store.place(pl.DataFrame({"object": "new", "setting": ["y", "z"]}))["cluster"].item()
+        2
         """
         return self.result(run).place(ties if table is None else {table: ties}, mode=mode, **options)
 
     def result(self, run: str | None = None) -> Result:
-        """A stored run, loaded whole. The name of a series stands for its last period."""
+        """A stored run, loaded whole. The name of a series stands for its last period.
+
+        >>> store.result().similarity("a", "b")
+        1.0
+        """
         from relstore.storage.loading import load
 
         with schema.reading(self.path) as connection:
@@ -164,6 +172,8 @@ class Store:
         Args:
             result: From this store, another one, or `relstore.solve`.
             name: Default: the name that it has.
+
+        >>> store.save(store.result(), "copy")
         """
         from relstore.api.keeping import keep
 
@@ -185,6 +195,9 @@ class Store:
             method: As in `relstore.solve`.
             mode: Group only this mode. Default: all.
             seed: Default: the run's.
+
+        >>> store.cluster("copy", clusters=1).cluster_summary()["size"].item()
+        4
         """
         from relstore.api.keeping import change_clusters
         from relstore.api.stored_series import numbered_in_series
@@ -204,7 +217,11 @@ class Store:
         seed: int | None = None,
         progress: Progress = silent,
     ) -> Result:
-        """Assess one mode of a stored run, and keep the figures with it. See `Result.assess`."""
+        """Assess one mode of a stored run, and keep the figures with it. See `Result.assess`.
+
+        >>> store.assess(draws=19).significance()["draws"].item()
+        19
+        """
         from relstore.api.keeping import change_clusters
 
         return change_clusters(
@@ -222,6 +239,10 @@ class Store:
         """Runs side by side, by default all of them, with the scores of `Result.evaluate`.
 
         `labels` is `TABLE.COLUMN`, or a frame of ids and labels. Without any, each run predicts hidden ties.
+
+        >>> towns = pl.DataFrame({"id": list("abcd"), "town": list("LLYY")})
+        >>> store.evaluate(towns, ["default", "copy"])["accuracy"].to_list()
+        [1.0, 0.5]
         """
         from relstore.api.evaluating import evaluate
 
@@ -233,6 +254,9 @@ class Store:
         Args:
             sql: In DuckDB's dialect, over the tables and the views of results.
             parameters: A value for each `?`.
+
+        >>> store.query("select neighbor from neighbors where run = ? and id = ?", ["default", "a"]).item()
+        'b'
         """
         with schema.reading(self.path) as connection:
             return queries.run_query(connection, sql, parameters)
@@ -253,6 +277,9 @@ class Store:
             file: Ends in .parquet, .csv or .tsv, or for `neighbors` in .graphml. One that exists is replaced.
             mode: Default: all, but only the first for `similarities` and GraphML.
             square: Write `similarities` as a matrix.
+
+        >>> store.export("clusters", "clusters.csv", mode="object")
+        "Wrote 'clusters', run 'default', mode 'object' to 'clusters.csv'."
         """
         from relstore.exports.views import export
 
@@ -274,13 +301,20 @@ class Store:
             run: Default: the run called default, or the only one.
             attributes: The attribute columns to put on the page. Default: none but the names.
             names: The column of names, or one for each mode. Default: one such as `name` or `title`.
+
+        >>> store.report("clubs.html")
+        "Wrote the report of run 'default' to 'clubs.html'. ..."
         """
         from relstore.report.stored import report_run
 
         return report_run(self.path, Path(file).expanduser(), run, attributes, names, progress)
 
     def info(self) -> pl.DataFrame:
-        """The tables and runs: name, kind, rows, details."""
+        """The tables and runs: name, kind, rows, details.
+
+        >>> store.info().select("name", "kind", "rows").row(0)
+        ('members', 'relation', 8)
+        """
         with schema.reading(self.path) as connection:
             return queries.contents(connection)
 
@@ -290,5 +324,8 @@ class Store:
         Args:
             name: Runs on a table that is dropped stay, marked stale.
             kind: "run", "series" or "table", where several share the name.
+
+        >>> store.drop("copy")
+        ["Dropped the run 'copy'."]
         """
         return drop(self.path, name, kind)

@@ -11,13 +11,8 @@ They share these keywords:
 >>> import polars as pl, relstore
 >>> ties = pl.DataFrame({"person": list("aabbccdd"), "club": list("wxwxyzyz")})
 >>> result = relstore.solve(ties, method="average")
->>> relstore.charts.map(result)
-Chart('People that are alike lie close together')
->>> relstore.charts.dendrogram(result, mode="setting")
-Chart('How the clubs nest')
 >>> years = pl.concat(ties.with_columns(year=year) for year in (2020, 2021))
->>> relstore.charts.flows(relstore.solve(years, time="year", per="year"))
-Chart('How people flowed between groups')
+>>> series = relstore.solve(years, time="year", per="year")
 """
 
 from __future__ import annotations
@@ -68,6 +63,9 @@ def map(
 
     Args:
         layout: "neighbors" keeps neighbours together. "scaling" draws `x` and `y` of `entities`, the paper's map.
+
+    >>> relstore.charts.map(result)
+    Chart('People that are alike lie close together')
     """
     scaling = Choice(("neighbors", "scaling")).checked("layout", layout) == "scaling"
     entities = Entities.of(result, mode, attributes, names)
@@ -83,13 +81,21 @@ def positions(
     attributes: pl.DataFrame | None = None,
     names: str | None = None,
 ) -> Chart:
-    """How firmly each entity belongs to its camp. Only the generalized measure has positions."""
+    """How firmly each entity belongs to its camp. The generalized measure and `ca` have positions.
+
+    >>> relstore.charts.positions(result)
+    Chart('Where each person stands')
+    """
     entities = Entities.of(result, mode, attributes, names)
     return position_chart(entities, coloring_by(entities, color))
 
 
 def distribution(result: Result, mode: str | None = None) -> Chart:
-    """The similarities of all pairs, beside the Pearson correlations of the same pairs."""
+    """The similarities of all pairs, beside the Pearson correlations of the same pairs.
+
+    >>> relstore.charts.distribution(result)
+    Chart('How alike pairs of people are')
+    """
     return distribution_chart(Entities.of(result, mode))
 
 
@@ -100,7 +106,11 @@ def table(
     attributes: pl.DataFrame | None = None,
     names: str | None = None,
 ) -> Chart:
-    """A relation's values, with rows and columns in order of cluster. `attributes` describes the rows."""
+    """A relation's values, with rows and columns in order of cluster. `attributes` describes the rows.
+
+    >>> relstore.charts.table(result)
+    Chart('The ties of people to clubs, sorted by group')
+    """
     chosen = relation_named(result, relation)
     row_mode, column_mode = result.run.sides(chosen)
     rows = Entities.of(result, row_mode, attributes, names)
@@ -108,7 +118,11 @@ def table(
 
 
 def blocks(result: Result, relation: str | None = None) -> Chart:
-    """A relation's mean value for each pair of clusters."""
+    """A relation's mean value for each pair of clusters.
+
+    >>> relstore.charts.blocks(result)
+    Chart('Which groups of people go with which clubs')
+    """
     chosen = relation_named(result, relation)
     return block_chart(chosen, *(Entities.of(result, mode) for mode in result.run.sides(chosen)))
 
@@ -121,7 +135,11 @@ def dendrogram(
     attributes: pl.DataFrame | None = None,
     names: str | None = None,
 ) -> Chart:
-    """The merge tree of the methods `average` and `ward`, with at most `leaves` branches."""
+    """The merge tree of the methods `average` and `ward`, with at most `leaves` branches.
+
+    >>> relstore.charts.dendrogram(result, mode="setting")
+    Chart('How the clubs nest')
+    """
     return tree_chart(Entities.of(result, mode, attributes, names), Whole(2).checked("leaves", leaves))
 
 
@@ -138,6 +156,9 @@ def trajectories(
     Args:
         series: What `solve` gives with `per`.
         highlight: The ids to name and draw in black. Default: the three that changed group and went furthest.
+
+    >>> relstore.charts.trajectories(series)
+    Chart('Where each person stood over time')
     """
     timeline = Timeline.of(series, Entities.of(series.latest, mode, attributes, names))
     if highlight is not None:
@@ -148,5 +169,9 @@ def trajectories(
 
 
 def flows(series: Series, mode: str | None = None) -> Chart:
-    """The size of each group in each period, and the members that pass from one to another."""
+    """The size of each group in each period, and the members that pass from one to another.
+
+    >>> relstore.charts.flows(series)
+    Chart('How people flowed between groups')
+    """
     return flow_chart(Timeline.of(series, Entities.of(series.latest, mode)))

@@ -28,7 +28,13 @@ class Result:
     """Similarities, neighbours and clusters. It lives in memory and holds no lock.
 
     Frames have the columns of the view of the same name, without `run` and `mode`. Where a method takes a
-    `mode`, the default is the first one: the objects.
+    `mode`, the default is the first one: the objects. The methods' examples go on from this one.
+
+    >>> import polars as pl, relstore
+    >>> clubs = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
+    >>> result = relstore.solve(clubs)
+    >>> result.modes
+    ('object', 'setting')
     """
 
     inputs: Inputs
@@ -75,18 +81,31 @@ class Result:
         return self.run.smoothed.hops if self.run.smoothed else None
 
     def ids(self, mode: str | None = None) -> pl.Series:
-        """The entities, in the order of `matrix()`."""
+        """The entities, in the order of `matrix()`.
+
+        >>> result.ids("setting").to_list()
+        ['w', 'x', 'y', 'z']
+        """
         return self.ids_of(mode).values
 
     def neighbors(self, mode: str | None = None) -> pl.DataFrame:
-        """id, rank, neighbor, similarity."""
+        """id, rank, neighbor, similarity.
+
+        >>> result.neighbors().select("id", "rank", "neighbor").row(0)
+        ('a', 1, 'b')
+        """
         found = self.run.neighbors(self.mode_name(mode)).found
         return frames.neighbor_frame(found, self.ids(mode), self.ids(mode))
 
     def similar(self, id: Any, top: int = 10, mode: str | None = None) -> pl.DataFrame:
         """id, rank, neighbor, similarity, ties: one entity's neighbours, and how many ties each has.
 
-        `top` may be more than the run kept. On a stored run, `id` may be a name from an attribute table.
+        Args:
+            id: On a stored run, it may be a name from an attribute table.
+            top: How many, which may be more than the run kept.
+
+        >>> result.similar("a", top=1)["neighbor"].item()
+        'b'
         """
         (mode, number), top = self.entity(id, mode), Whole(1).checked("top", top)
         row = np.array([number])
@@ -98,12 +117,20 @@ class Result:
         return frame.with_columns(ties=pl.Series(ties, dtype=pl.Int32))
 
     def clusters(self, mode: str | None = None) -> pl.DataFrame:
-        """id, cluster."""
+        """id, cluster.
+
+        >>> result.clusters()["cluster"].to_list()
+        [1, 1, 2, 2]
+        """
         numbers = self.run.clusterings[self.mode_name(mode)].numbered()
         return pl.DataFrame([self.ids(mode), frames.cluster_column(numbers)])
 
     def entities(self, mode: str | None = None) -> pl.DataFrame:
-        """id, ties, component, position, x, y, reason, silhouette, stability, position_low, position_high."""
+        """id, ties, component, position, x, y, reason, silhouette, stability, position_low, position_high.
+
+        >>> result.entities()["ties"].to_list()
+        [2, 2, 2, 2]
+        """
         mode = self.mode_name(mode)
         frame = frames.entity_frame(self.run, mode).insert_column(0, self.ids(mode))
         return frame.with_columns(
@@ -111,7 +138,11 @@ class Result:
         )
 
     def embeddings(self, mode: str | None = None) -> pl.DataFrame:
-        """id, vector."""
+        """id, vector.
+
+        >>> result.embeddings().columns
+        ['id', 'vector']
+        """
         space = self.run.spaces[self.mode_name(mode)]
         if space.embedding is None:
             raise OptionError(
@@ -121,19 +152,35 @@ class Result:
         return pl.DataFrame([self.ids(mode), frames.vector_column(space.embedding)])
 
     def cluster_summary(self, mode: str | None = None) -> pl.DataFrame:
-        """cluster, size, medoid, cohesion, silhouette, stability."""
+        """cluster, size, medoid, cohesion, silhouette, stability.
+
+        >>> result.cluster_summary()["size"].to_list()
+        [2, 2]
+        """
         return self._named(frames.summary_frame(self.run, self.mode_name(mode)), mode, "medoid")
 
     def cluster_counts(self, mode: str | None = None) -> pl.DataFrame:
-        """clusters, score, chosen: the numbers of clusters that were tried. A higher score is better."""
+        """clusters, score, chosen: the numbers of clusters that were tried. A higher score is better.
+
+        >>> result.cluster_counts().filter("chosen")["clusters"].item()
+        2
+        """
         return frames.count_frame(self.run, self.mode_name(mode))
 
     def cluster_traits(self, mode: str | None = None) -> pl.DataFrame:
-        """cluster, rank, trait_mode, trait, share_in, share_out, mean_in, mean_out, basis."""
+        """cluster, rank, trait_mode, trait, share_in, share_out, mean_in, mean_out, basis.
+
+        >>> result.cluster_traits().filter(cluster=1)["trait"].to_list()
+        ['w', 'x']
+        """
         return trust_frames.trait_frame(self.run, self.mode_name(mode), self.inputs.ids)
 
     def typical_members(self, mode: str | None = None, top: int = 5) -> pl.DataFrame:
-        """cluster, rank, id: the `top` members of each cluster that are most like the rest of it."""
+        """cluster, rank, id: the `top` members of each cluster that are most like the rest of it.
+
+        >>> result.typical_members(top=1)["id"].to_list()
+        ['a', 'c']
+        """
         top = Whole(1).checked("top", top)
         return trust_frames.typical_frame(self.run, self.mode_name(mode), self.ids(mode), top)
 
@@ -147,15 +194,14 @@ class Result:
     ) -> Result:
         """This result with one mode's significance, stability and position intervals.
 
-        Parameters
-        ----------
-        draws: random tables, and solves on resampled ones. By default 200, or fewer on a large table.
-        seed: for the draws. By default the run's.
+        Args:
+            draws: Random tables, and solves on resampled ones. By default 200, or fewer on a large table.
+            seed: For the draws. Default: the run's.
+            progress: As in `relstore.solve`.
 
-        >>> import polars as pl, relstore
         >>> votes = [(voter, motion, (-1) ** (voter + motion)) for voter in range(12) for motion in range(8)]
-        >>> result = relstore.solve(pl.DataFrame(votes, ["object", "setting", "value"], orient="row"))
-        >>> assessed = result.assess(draws=19)
+        >>> chamber = relstore.solve(pl.DataFrame(votes, ["object", "setting", "value"], orient="row"))
+        >>> assessed = chamber.assess(draws=19)
         >>> assessed.significance()["p_value"].item(), assessed.cluster_summary()["stability"].to_list()
         (0.05, [1.0, 1.0])
         """
@@ -164,31 +210,62 @@ class Result:
         return replace(self, run=assessed(self.run, self.mode_name(mode), draws, seed, progress))
 
     def significance(self, mode: str | None = None) -> pl.DataFrame:
-        """statistic, observed, expected, p_value, draws, relation, null_model. Empty until it is assessed."""
+        """statistic, observed, expected, p_value, draws, relation, null_model. Empty until it is assessed.
+
+        >>> result.assess(draws=19).significance()["null_model"].item()
+        'margins'
+        """
         return trust_frames.significance_frame(self.run, self.mode_name(mode))
 
     def verdict(self, mode: str | None = None) -> list[str]:
-        """How far to trust the groups, in plain words. It says more once the mode is assessed."""
+        """How far to trust the groups, in plain words. It says more once the mode is assessed.
+
+        >>> result.verdict()  # four people are too few
+        ['No clear groups of objects: ...']
+        """
         return list(summary.verdicts(self, self.mode_name(mode)))
 
     def blocks(self) -> pl.DataFrame:
-        """object_cluster, setting_cluster, mean_value, relation, object_mode, setting_mode."""
+        """object_cluster, setting_cluster, mean_value, relation, object_mode, setting_mode.
+
+        >>> result.blocks()["mean_value"].to_list()
+        [1.0, 0.0, 0.0, 1.0]
+        """
         return frames.block_frame(self.run)
 
     def merges(self, mode: str | None = None) -> pl.DataFrame:
-        """step, a_id, a_step, b_id, b_step, height, size. Empty unless the method builds a tree."""
+        """step, a_id, a_step, b_id, b_step, height, size. Empty unless the method builds a tree.
+
+        >>> result.cluster(method="average").merges()["size"].to_list()
+        [2, 2, 4]
+        """
         return self._named(frames.merge_frame(self.run, self.mode_name(mode)), mode, "a_id", "b_id")
 
     def matrix(self, mode: str | None = None) -> Array:
-        """All similarities, in the order of `ids()`. NaN where an entity has none."""
+        """All similarities, in the order of `ids()`. NaN where an entity has none.
+
+        >>> result.matrix().shape
+        (4, 4)
+        """
         return all_pairs.square_matrix(self.run.spaces[self.mode_name(mode)])
 
     def similarities(self, mode: str | None = None) -> pl.DataFrame:
-        """a, b, similarity: every ordered pair."""
+        """a, b, similarity: every ordered pair.
+
+        >>> result.similarities().height
+        16
+        """
         return all_pairs.pair_frame(self.run.spaces[self.mode_name(mode)], self.ids(mode))
 
     def similarity(self, a: Any, b: Any, mode: str | None = None) -> float | None:
-        """The similarity of two entities, or None if either has none."""
+        """The similarity of two entities, or None if either has none.
+
+        Args:
+            a, b: Their ids. On a stored run, also their names.
+
+        >>> result.similarity("a", "b")
+        1.0
+        """
         mode, first = self.entity(a, mode)
         rows = np.array([first]), np.array([self.row_of(b, mode)])
         return frames.pair_column(self.run.spaces[mode], *rows)[0]
@@ -196,8 +273,14 @@ class Result:
     def explain(self, a: Any, b: Any, mode: str | None = None, top: int = 5) -> pl.DataFrame:
         """kind, a_setting, b_setting, a_value, b_value, contribution, parts, kind_total: why two are alike.
 
-        Each kind has a row for each of its `top` largest parts, then one row for all its other `parts`.
-        The contributions add up to the similarity. On a stored run, `a` and `b` may be names.
+        The contributions add up to the similarity.
+
+        Args:
+            a, b: Their ids. On a stored run, also their names.
+            top: Each kind has a row for this many of its largest terms, then one row for all the others.
+
+        >>> result.explain("a", "b")["contribution"].sum() > 0.99
+        True
         """
         mode, first = self.entity(a, mode)
         rows = first, self.row_of(b, mode)
@@ -211,16 +294,17 @@ class Result:
             mode: The kind of entity to place. Default: the objects.
             layout: The options of `relstore ingest`, where the rows are not laid out as the solved table was.
 
-        >>> import polars as pl, relstore
-        >>> clubs = pl.DataFrame({"object": list("aabbccdd"), "setting": list("wxwxyzyz")})
-        >>> result = relstore.solve(clubs)
         >>> result.place(pl.DataFrame({"object": "new", "setting": ["y", "z"]}))["neighbors"].to_list()
         [['c', 'd']]
         """
         return new_entities.place(self.inputs, self.run, self.mode_name(mode), ties, layout)
 
     def renamed(self, name: str) -> Result:
-        """This result under another name. A period that is renamed leaves its series."""
+        """This result under another name. A period that is renamed leaves its series.
+
+        >>> result.renamed("clubs").name
+        'clubs'
+        """
         return self if name == self.name else replace(self, name=name, series=None, period=None)
 
     def cluster(
@@ -234,6 +318,14 @@ class Result:
         """This result grouped anew: every mode, unless one is named.
 
         Without `method`, a run that was grouped by density is so again, and any other by k-means.
+
+        Args:
+            clusters: The number of groups. Default: from the data.
+            method: As in `relstore.solve`.
+            seed: Default: the run's.
+
+        >>> result.cluster(clusters=1).clusters()["cluster"].to_list()
+        [1, 1, 1, 1]
         """
         if method is None:
             method = "density" if self.options.method == "density" else "kmeans"
@@ -250,6 +342,9 @@ class Result:
 
         Without labels, the table is solved again without a fifth of its ties, and the neighbours of `mode`, or
         of each mode, predict them: relation, mode, hidden, recall, popularity_recall, value_error, mean_value_error.
+
+        >>> result.evaluate(pl.DataFrame({"id": list("abcd"), "town": list("LLYY")}))["accuracy"].item()
+        1.0
         """
         if labels is None:
             modes = self.modes if mode is None else [self.mode_name(mode)]
@@ -257,6 +352,11 @@ class Result:
         return evaluation.against_labels(self.ids_of(mode), self.run, self.mode_name(mode), labels)
 
     def summary(self) -> list[str]:
+        """The lines that `relstore solve` prints.
+
+        >>> result.summary()[0]
+        '4 objects fall into 2 groups of 2 each.'
+        """
         return summary.summarize(self)
 
     def __repr__(self) -> str:

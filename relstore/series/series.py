@@ -28,8 +28,6 @@ class Series(Mapping[str, Result]):
     >>> series = relstore.solve(votes, time="year", per="year")
     >>> series.periods
     ['2020', '2021']
-    >>> series.trajectories().filter("moved").select("period", "id").rows()
-    [('2021', 'c')]
     """
 
     def __init__(self, name: str, results: Sequence[Result], notes: Sequence[str] = ()) -> None:
@@ -45,6 +43,11 @@ class Series(Mapping[str, Result]):
         return self._results[self.periods[-1]]
 
     def renamed(self, name: str) -> Series:
+        """This series, and each of its runs, under another name.
+
+        >>> series.renamed("votes").latest.name
+        'votes/2021'
+        """
         results = [replace(result, name=f"{name}/{period}", series=name) for period, result in self.items()]
         return Series(name, results, self.notes)
 
@@ -61,7 +64,11 @@ class Series(Mapping[str, Result]):
         return len(self._results)
 
     def trajectories(self, mode: str | None = None) -> pl.DataFrame:
-        """period, id, cluster, position, moved: each entity of `mode` in each period in which it has ties."""
+        """period, id, cluster, position, moved: each entity of `mode` in each period in which it has ties.
+
+        >>> series.trajectories().filter("moved").select("period", "id").rows()
+        [('2021', 'c')]
+        """
         mode = self.latest.mode_name(mode)
         return pl.concat(
             result.clusters(mode)
@@ -71,7 +78,11 @@ class Series(Mapping[str, Result]):
         )
 
     def summary(self) -> list[str]:
-        """The lines that `relstore solve --per` prints."""
+        """The lines that `relstore solve --per` prints.
+
+        >>> series.summary()[1]
+        '1 object made 1 move to another group, in 2021 (1).'
+        """
         mode, periods = self.latest.modes[0], self.periods
         counts = sorted(result.run.clusterings[mode].count for result in self.values())
         groups = (
