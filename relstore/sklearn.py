@@ -57,9 +57,8 @@ class GeneralizedSimilarity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         X = validate_data(self, X, ensure_min_samples=2, ensure_min_features=2, **_MATRICES)
         self.result_ = solve(X, **self.get_params())
         self.labels_ = np.full(X.shape[0], -1, np.int64)
-        self.labels_[self.result_.ids().to_numpy()] = self.result_.run.clusterings[
-            self.result_.modes[0]
-        ].labels
+        clustering = self.result_.run.clusterings[self.result_.modes[0]]
+        self.labels_[self.result_.ids().to_numpy()] = clustering.labels
         self._n_features_out = self.result_.rank or 0
         return self
 

@@ -15,6 +15,7 @@ Array = NDArray[Any]
 
 # Cells in one batch of work: large enough for BLAS, small enough to stay near the cache.
 BATCH_CELLS = 1 << 20
+_ROWS_PER_BATCH = 8192  # few enough that a float32 sum over them keeps its digits
 _HASH_STEPS = 1_000_003  # odd, so that whole values keep all the bits of a hash
 
 
@@ -65,7 +66,7 @@ def by_pieces(function: Callable[[slice], Array], count: int, dtype: Any) -> Arr
 def column_sums(rows: Array) -> Array:
     """Column sums in float64. BLAS on chunks is far faster than `sum(axis=0)` and nearly as exact."""
     total = np.zeros(rows.shape[1])
-    for batch in chunks(len(rows), 8192):
+    for batch in chunks(len(rows), _ROWS_PER_BATCH):
         total += np.ones(batch.stop - batch.start, rows.dtype) @ rows[batch]
     return total
 
@@ -153,7 +154,7 @@ def row_hashes(rows: Array | sparse.csr_array) -> Array:
         some = rows[batch]
         return (steps(some) if isinstance(some, np.ndarray) else with_values(some, steps(some.data))) @ mixer
 
-    return np.concatenate(list(in_threads(hashes, chunks(rows.shape[0], 8192))))
+    return np.concatenate(list(in_threads(hashes, chunks(rows.shape[0], _ROWS_PER_BATCH))))
 
 
 def oriented(axis: Array) -> Array:

@@ -21,18 +21,13 @@ def drop(path: Path, name: str, kind: str | None) -> list[str]:
         runs = [name] if kind == "run" else catalog.series_runs(connection)[name]
         catalog.delete_runs(connection, runs)
         migration.fit_views(connection)
-        return [
-            f"Dropped the {kind} {name!r}"
-            + (f", with {counted(len(runs), 'run')}." if kind == "series" else ".")
-        ]
+        its_runs = f", with {counted(len(runs), 'run')}" if kind == "series" else ""
+        return [f"Dropped the {kind} {name!r}{its_runs}."]
 
 
 def _kind_of(connection: Connection, name: str, asked: str | None) -> str:
-    runs, series, tables = (
-        catalog.run_names(connection),
-        catalog.series_runs(connection),
-        catalog.own_tables(connection),
-    )
+    runs, series = catalog.run_names(connection), catalog.series_runs(connection)
+    tables = catalog.own_tables(connection)
     exists = {"run": name in runs, "series": name in series, "table": name.lower() in tables}
     kinds = [kind for kind in exists if exists[kind] and asked in (None, kind)]
     if len(kinds) > 1:

@@ -22,10 +22,8 @@ def run_to_follow(path: Path, followed: str, solved: str) -> Result | None:
     if followed == solved and not path.exists():
         return None
     with schema.reading(path) as connection:
-        if followed == solved and solved not in [
-            *catalog.run_names(connection),
-            *catalog.series_runs(connection),
-        ]:
+        stored = [*catalog.run_names(connection), *catalog.series_runs(connection)]
+        if followed == solved and solved not in stored:
             return None
         return load(connection, path, catalog.run_named(connection, followed))
 

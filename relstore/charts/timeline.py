@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,7 +83,7 @@ def group_colors(timeline: Timeline) -> Spec:
 
 def over_periods(timeline: Timeline, y: Spec, layers: list[Spec]) -> Spec:
     count = len(timeline.periods)
-    ticks = list(range(0, count, -(-count // _TICKS)))
+    ticks = list(range(0, count, math.ceil(count / _TICKS)))
     axis = {
         "title": "Period",
         "values": ticks,

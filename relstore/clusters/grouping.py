@@ -65,11 +65,10 @@ def group_modes(
 ) -> dict[str, Clustering]:
     """Clusterings for `modes`, and for the other mode too where the method fits both at once.
 
-    Parameters
-    ----------
-    asked: the number of groups, or None to find one for each mode.
-    neighbors: from a mode and a number, to so many nearest entities of everyone in it.
-    earlier: by mode, the labels of these entities in a run to follow, with -1 for newcomers.
+    Args:
+        asked: The number of groups, or None to find one for each mode.
+        neighbors: From a mode and a number, to so many nearest entities of everyone in it.
+        earlier: By mode, the labels of these entities in a run to follow, with -1 for newcomers.
     """
     algorithm = method_named(method)
     comparable = len(spaces[modes[0]].members)

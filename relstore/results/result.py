@@ -50,34 +50,42 @@ class Result:
 
     @property
     def modes(self) -> tuple[str, ...]:
+        """The kinds of entity, the objects first."""
         return self.run.modes
 
     @property
     def options(self) -> Options:
+        """The options that repeat the run, with all that was chosen from the data."""
         return self.run.options
 
     @property
     def rounds(self) -> int | None:
+        """How many rounds the generalized measure took."""
         return self.run.fit.rounds
 
     @property
     def converged(self) -> bool:
+        """False if the solve stopped short of the limit."""
         return self.run.fit.converged
 
     @property
     def exact(self) -> bool:
+        """False if an early round was cut to fewer dimensions, or the limit is not unique."""
         return self.run.fit.exact
 
     @property
     def error(self) -> float | None:
+        """An estimate of the largest gap to the exact similarities."""
         return self.run.fit.error
 
     @property
     def rank(self) -> int | None:
+        """The length of the vectors, if the measure has any."""
         return self.run.fit.rank
 
     @property
     def hops(self) -> int | None:
+        """How far the content was smoothed over links."""
         return self.run.smoothed.hops if self.run.smoothed else None
 
     def ids(self, mode: str | None = None) -> pl.Series:
@@ -110,9 +118,8 @@ class Result:
         (mode, number), top = self.entity(id, mode), Whole(1).checked("top", top)
         row = np.array([number])
         found = self.run.neighbors_of(mode, row, top)
-        ties = frames.padded(self.run.outline.ties(mode), len(self.ids(mode)))[
-            found.entities[found.entities >= 0]
-        ]
+        neighbors = found.entities[found.entities >= 0]
+        ties = frames.padded(self.run.outline.ties(mode), len(self.ids(mode)))[neighbors]
         frame = frames.neighbor_frame(found, self.ids(mode).gather(row), self.ids(mode))
         return frame.with_columns(ties=pl.Series(ties, dtype=pl.Int32))
 
@@ -366,11 +373,13 @@ class Result:
         return summary.as_html(self.summary()) + self.cluster_summary()._repr_html_()
 
     def mode_name(self, mode: str | None) -> str:
+        """`mode` if the run has it, or the first one for None."""
         if mode is not None and mode not in self.modes:
             raise OptionError(f"Run {self.name!r} has no mode {mode!r}. Its modes are {a_few(self.modes)}.")
         return mode or self.modes[0]
 
     def ids_of(self, mode: str | None) -> Ids:
+        """One mode's ids, as they came and as text."""
         return self.inputs.ids[self.mode_name(mode)]
 
     def entity(self, id: Any, mode: str | None) -> tuple[str, int]:
@@ -388,6 +397,7 @@ class Result:
         raise InputError(f"Run {self.name!r} has no {self.mode_name(mode)} {id!r}.{hint}")
 
     def row_of(self, id: Any, mode: str | None) -> int:
+        """The row number of an id or a name."""
         return self.entity(id, self.mode_name(mode))[1]
 
     def _named(self, frame: pl.DataFrame, mode: str | None, *columns: str) -> pl.DataFrame:

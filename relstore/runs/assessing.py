@@ -45,10 +45,8 @@ def assessed(run: Run, mode: str, draws: int | None, seed: int, progress: Progre
     )
     first, *streams = np.random.default_rng(seed).spawn(draws + 1)
     progress("Assessing", 0.0)
-    test, stability = (
-        ChanceTest(tie_tables, first),
-        Stability(run.clusterings[mode].labels, run.positions(mode)),
-    )
+    test = ChanceTest(tie_tables, first)
+    stability = Stability(run.clusterings[mode].labels, run.positions(mode))
 
     def draw(random: np.random.Generator) -> tuple[Array, tuple[Array, Array]]:
         return test.draw(random), _solved_again(run, mode, random)

@@ -36,10 +36,12 @@ class Series(Mapping[str, Result]):
 
     @property
     def periods(self) -> list[str]:
+        """Their names, oldest first."""
         return list(self._results)
 
     @property
     def latest(self) -> Result:
+        """The result of the last period."""
         return self._results[self.periods[-1]]
 
     def renamed(self, name: str) -> Series:

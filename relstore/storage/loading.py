@@ -238,9 +238,7 @@ def _tree(connection: Connection, rows: str, labels: Array) -> Array | None:
     sides = []
     for side in "ab":
         entity, step = merges[f"{side}_id"], merges[f"{side}_step"]
-        as_leaf, as_step = (
-            leaf_of_entity[entity.fill_null(0)],
-            leaf_of_entity[-1] + step.fill_null(0).to_numpy(),
-        )
+        as_leaf = leaf_of_entity[entity.fill_null(0)]
+        as_step = leaf_of_entity[-1] + step.fill_null(0).to_numpy()
         sides.append(np.where(entity.is_null(), as_step, as_leaf))
     return np.column_stack([*sides, merges["height"], merges["size"]])

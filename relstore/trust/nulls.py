@@ -16,6 +16,7 @@ from relstore.trust.trades import Cells, shuffled_links, shuffled_table
 
 # Enough for three digits. The test does not need more: it only has to treat every table alike.
 _LANCZOS_STEPS = 24
+_ROUNDING = 1e-9  # a share this small of a float64 sum is only its error
 
 
 class NullModel(ABC):
@@ -126,10 +127,8 @@ class _Answers(NullModel):
         )
         matrix = sparse.coo_array((values, cells), shape=self._shape).tocsc()
         transposed = matrix.T
-        return (
-            _leading_eigenvalue(lambda vector: transposed @ (matrix @ vector), self._shape[1])
-            / self._shape[0]
-        )
+        total = _leading_eigenvalue(lambda vector: transposed @ (matrix @ vector), self._shape[1])
+        return total / self._shape[0]
 
 
 def _dealt(values: Array, decks: Array, random: np.random.Generator) -> Array:
@@ -156,7 +155,7 @@ def _standardized(values: Array, decks: Array) -> Array:
 
     values = values / np.abs(values).max()
     deviations = values - deck_means(values)
-    return deviations * reciprocal(np.sqrt(deck_means(deviations**2)), 1e-9 * deck_means(np.abs(values)))
+    return deviations * reciprocal(np.sqrt(deck_means(deviations**2)), _ROUNDING * deck_means(np.abs(values)))
 
 
 def _both_ways(sources: Array, targets: Array) -> Cells:
@@ -175,7 +174,7 @@ def _leading_eigenvalue(gram: Callable[[Array], Array], size: int) -> float:
         image -= diagonal[-1] * vector
         length = float(np.sqrt(image @ image))
         lengths.append(length)
-        if length <= 1e-9 * max(diagonal) + 1e-20:
+        if length <= _ROUNDING * max(diagonal) + 1e-20:
             break
         previous, vector = vector, image / length
     return round(float(np.linalg.eigvalsh(np.diag(diagonal) + np.diag(lengths[:-1], -1))[-1]), 12)

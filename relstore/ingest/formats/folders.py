@@ -59,9 +59,8 @@ def parquet_files(folder: Path) -> tuple[list[ParquetFile], tuple[str, ...]]:
         raise InputError(
             f"The folder {folder} holds no Parquet files. Ingest others by name, as in FOLDER/*.csv."
         )
-    return files, (
-        f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}.",
-    ) if skipped else ()
+    note = f"Skipped {counted(len(skipped), 'file')} in other formats: {a_few(skipped)}."
+    return files, (note,) if skipped else ()
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

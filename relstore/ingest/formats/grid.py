@@ -130,15 +130,10 @@ def _header_rows(rows: Sequence[Row], lists: bool) -> int:
 
 def are_numbered(names: Sequence[str]) -> bool:
     """Whether these are names such as Friend1, Friend2 and Friend3."""
-    stem = names[0].rstrip("0123456789") if names else ""
-    return (
-        bool(stem)
-        and any(
-            list(names) == [f"{stem}{number}" for number in range(first, first + len(names))]
-            for first in (1, 2)
-        )
-        and len(names) > 1
-    )
+    if len(names) < 2 or not (stem := names[0].rstrip("0123456789")):
+        return False
+    numbered = [f"{stem}{number}" for number in range(1, len(names) + 2)]
+    return list(names) in (numbered[:-1], numbered[1:])
 
 
 def _named(columns: list[tuple[str | None, pl.Series]], file: FileRows, notes: tuple[str, ...]) -> Source:

@@ -9,7 +9,7 @@ from relstore.errors import InputError, OptionError
 from relstore.ingest.formats import Source
 from relstore.ingest.formats.cell_text import id_text
 from relstore.ingest.formats.source import quoted
-from relstore.ingest.tidy.advice import refusal
+from relstore.ingest.tidy.advice import SAMPLE_ROWS, refusal
 from relstore.ingest.tidy.columns import by_name
 from relstore.ingest.tidy.layout import Layout
 
@@ -19,9 +19,8 @@ def with_stated_direction(source: Source, layout: Layout) -> tuple[Source, Layou
     for name in () if layout.directed or layout.wide else by_name(source, "type"):
         stated = set(id_text(source.frame.get_column(name).unique()).str.to_lowercase())
         if stated == {"directed"}:
-            return source.noting(
-                f"The column {quoted(name)} says that the links are directed."
-            ), layout.replace(directed=True)
+            note = f"The column {quoted(name)} says that the links are directed."
+            return source.noting(note), layout.replace(directed=True)
         if stated == {"directed", "undirected"}:
             raise InputError(
                 f"{source.label} mixes directed and undirected links (column {quoted(name)}). List each undirected "
@@ -34,7 +33,7 @@ def are_two_modes(source: Source) -> bool:
     """Whether the columns source and target share no id, though each repeats some: people and their clubs."""
     sources, targets = (source.frame.get_column(by_name(source, end)[0]) for end in ("source", "target"))
     # In a network of one mode, the first rows nearly always settle it.
-    for rows in (1000, source.frame.height):
+    for rows in (SAMPLE_ROWS, source.frame.height):
         starts, ends = (id_text(ids.head(rows).unique()).str.strip_suffix(".0") for ids in (sources, targets))
         if starts.is_in(ends.implode()).any():
             return False

@@ -29,7 +29,8 @@ def merge_repeats(
     cell = pl.col(value)
     # Adding in sorted order makes the result the same for any order of rows.
     merge = _MERGES[rule or "last"](cell.sort() if rule in ("sum", "mean") else cell)
-    clash = pl.lit(False) if rule else cell.min() != cell.max() if equal_is_one else pl.len() > 1
+    is_refused = cell.min() != cell.max() if equal_is_one else pl.len() > 1
+    clash = pl.lit(False) if rule else is_refused
     pairs = rows.group_by(keys.columns).agg(pl.col("row").min(), merge, clash=clash).sort("row")
     if pairs["clash"].any():
         clashes = pairs.filter("clash")

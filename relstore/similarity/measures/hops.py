@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import (
-    Array,
-    row_dots,
-    unit_rows,
-)
+from relstore._util.arrays import Array, row_dots, unit_rows
 from relstore.similarity.measures.diffusion import Content, one_hop, running_sums, shared_directions
 
 _MOST_HOPS = 30  # twice what sparse citation networks have needed
@@ -36,7 +33,7 @@ def chosen_hops(content: Content, links: sparse.csr_array, seed: int) -> int:
     if not _beyond_luck(_agreement(content.rows[pairs.row[sample]], content.rows[pairs.col[sample]])):
         return 0
     folds = np.array_split(testable, _FOLDS)
-    folds = folds[: -(-_ENOUGH_HIDDEN // len(folds[0]))]
+    folds = folds[: math.ceil(_ENOUGH_HIDDEN / len(folds[0]))]
     scores = np.hstack([_hidden_link_scores(content, pairs, fold[:_MOST_HIDDEN]) for fold in folds])
     means = scores.mean(axis=1, dtype=np.float64)
     best = int(means.argmax())

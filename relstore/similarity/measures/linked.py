@@ -13,6 +13,7 @@ from relstore.similarity.spaces.hybrid import Hybrid
 from relstore.similarity.spaces.space import Space, separate_parts
 from relstore.similarity.spaces.vectors import Vectors
 
+_SAMPLED_PAIRS = 20_000  # enough for a mean to two decimals
 _CONTENT_WEIGHT = 0.5  # Witsenburg's own choice
 
 
@@ -66,7 +67,7 @@ def link_agreement(content: Space, links: Links) -> tuple[float, float] | None:
     if not len(usable):
         return None
     random = np.random.default_rng(0)
-    chosen = usable if len(usable) <= 20_000 else random.choice(usable, 20_000)
-    left, right = random.choice(content.members, (2, 20_000))
+    chosen = usable if len(usable) <= _SAMPLED_PAIRS else random.choice(usable, _SAMPLED_PAIRS)
+    left, right = random.choice(content.members, (2, _SAMPLED_PAIRS))
     linked = content.pairs(pairs.row[chosen], pairs.col[chosen])
     return float(linked.mean()), float(content.pairs(left, right)[left != right].mean())

@@ -16,11 +16,7 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from relstore._util.arrays import (
-    Array,
-    row_lengths,
-    unit_rows,
-)
+from relstore._util.arrays import Array, row_lengths, unit_rows
 from relstore.similarity.measures.diffusion import Content, one_hop, running_sums, shared_directions
 from relstore.similarity.measures.hops import chosen_hops
 
