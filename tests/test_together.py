@@ -80,3 +80,19 @@ def test_appended_rows_are_read_as_the_table_was_and_raw_codes_are_refused(store
     cli(*append, *shlex.split(rules))
     added = store.query("select object, value, time::text from votes where setting = 'y'")
     assert added.rows() == [("a", -1, "2024-02-01")]
+
+
+def test_commands_say_which_period_they_took_and_why_an_export_is_empty(store, cli, women):
+    store.ingest(women.join(pl.DataFrame({"year": [1, 2]}), how="cross"), name="events", time="year")
+    store.solve(per="time")
+    assert "'default/2', the last period" in cli("describe").stderr
+    assert "last period" not in cli("describe", "--run", "default/2").stderr
+    said = cli("export", "trajectories", "t.csv").stderr
+    assert "last period" not in said and "no rows" not in said
+    assert "filled by assess" in cli("export", "significance", "s.csv").stderr
+
+
+def test_objects_with_one_setting_of_their_own_and_one_in_common_are_stored(store):
+    own = pl.DataFrame({"object": [*range(2400)] * 2, "setting": [*range(2400), *[-1] * 2400]})
+    store.save(relstore.solve(own, measure="generalized", clusters=1, top=0))
+    assert store.query("select count(*) from clusters where mode = 'object'").item() == 2400

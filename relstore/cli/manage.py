@@ -37,7 +37,8 @@ def export(view: str, file: str, run: str | None, mode: str | None, square: bool
       relstore export similarities matrix.csv --square
       relstore export neighbors graph.graphml
     """
-    note(open_for_run(db, run).export(view, file, run=run, mode=mode, square=square))
+    store = open_for_run(db, run, period=False)  # the export says itself which periods it holds
+    note(store.export(view, file, run=run, mode=mode, square=square))
 
 
 @click.command()

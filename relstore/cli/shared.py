@@ -29,20 +29,22 @@ def completing(*kinds: str) -> Callable[[click.Context, click.Parameter, str], l
 
 
 @contextmanager
-def reading_run(db: str | None, run: str | None) -> Iterator[tuple[relstore.Store, Connection]]:
-    """The store, held open for reading, after a note if the run is stale."""
+def reading_run(
+    db: str | None, run: str | None, *, period: bool = True
+) -> Iterator[tuple[relstore.Store, Connection]]:
+    """The store, held open for reading, after any notes on the run. Without `period`, none names the period."""
     from relstore.storage import queries, schema
 
     store = relstore.open(db)
     with schema.reading(store.path) as connection:
-        if stale := queries.stale_note(connection, run):
-            note(stale)
+        for line in queries.notes_on_run(connection, run, period=period):
+            note(line)
         yield store, connection
 
 
-def open_for_run(db: str | None, run: str | None) -> relstore.Store:
-    """The store, closed again after that note."""
-    with reading_run(db, run) as (store, _):
+def open_for_run(db: str | None, run: str | None, *, period: bool = True) -> relstore.Store:
+    """The store, closed again after those notes."""
+    with reading_run(db, run, period=period) as (store, _):
         return store
 
 

@@ -19,6 +19,7 @@ from relstore.storage.connection import Connection, interruptibly, quote, scalar
 _BYTES_PER_PAIR = {".parquet": 8, ".csv": 40, ".tsv": 40}  # on disk, as rows: text repeats the ids in each
 # Bytes a pair for a matrix: in memory as float64, float32 and text, and on disk as text.
 _SQUARE_MEMORY, _SQUARE_DISK = 20, 10
+_FILLED_BY = {"significance": "assess", "trajectories": "solve --per", "merges": "--method ward or average"}
 
 
 def export(store: Path, view: str, file: Path, run: str | None, mode: str | None, square: bool) -> str:
@@ -63,7 +64,9 @@ def _rows(connection: Connection, view: str, draft: Path, run: str | None, mode:
     if name == "similarities":
         _require_disk(draft, len(chosen("entities")), _BYTES_PER_PAIR[draft.suffix])
     interruptibly(connection, lambda: write_rows(chosen(name), draft))
-    return repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
+    wrote = repr(name) + "".join(f", {option} {value!r}" for option, value in filters.items())
+    is_unfilled = is_result and name in _FILLED_BY and not len(chosen(name).limit(1))
+    return f"{wrote} (no rows: it is filled by {_FILLED_BY[name]})" if is_unfilled else wrote
 
 
 def _filters(connection: Connection, view: str, run: str | None, mode: str | None) -> dict[str, str]:

@@ -21,7 +21,6 @@ from relstore.storage.connection import (
     interruptibly,
     quote,
     reason,
-    scalar,
     scalars,
 )
 from relstore.storage.names import name_columns, sure_name_columns
@@ -104,14 +103,23 @@ def _run_in_words(connection: Connection, run: dict[str, Any]) -> str:
     return f"on {', '.join(run['tables'])}: {', '.join(filter(None, facts))}"
 
 
-def stale_note(connection: Connection, run: str | None) -> str | None:
+def notes_on_run(connection: Connection, asked: str | None, *, period: bool) -> list[str]:
+    """What to know before reading a run: which period a series stands for, and whether it is stale."""
     try:
-        run = catalog.run_named(connection, run)
+        run = catalog.run_named(connection, asked)
     except StoreError:  # the command says so itself, if it needs a run
-        return None
-    if not scalar(connection, "select stale from _relstore_runs where run = ?", [run]):
-        return None
-    return f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
+        return []
+    [(series, stale)] = connection.execute(
+        "select series, stale from _relstore_runs where run = ?", [run]
+    ).fetchall()
+    notes = (
+        [f"The run is {run!r}, the last period of its series."] if period and series and run != asked else []
+    )
+    if stale:
+        notes.append(
+            f"Run {run!r} is stale: a table has changed since it was solved. Solve it again to catch up."
+        )
+    return notes
 
 
 def modes_of(connection: Connection, run: str) -> list[str]:
