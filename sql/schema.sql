@@ -81,7 +81,8 @@ create table _relstore_modes (
     asked   integer,                -- the number of clusters asked for; NULL if chosen from the data
     recall  double not null,
     like_noise boolean,             -- the quick check of its clusters; NULL if none was made
-    seed    varchar                 -- of its grouping, with any number of digits; NULL in runs from format 1
+    seed    varchar,                -- of its grouping, with any number of digits; NULL in runs from format 1
+    highest_number integer          -- that it or a run that it follows has given a cluster
 );
 
 -- `entity` numbers a mode's ids from 0.

@@ -427,3 +427,16 @@ def test_missing_and_empty_input(client, women, tmp_path):
     ]:
         with pytest.raises(relstore.InputError, match=message):
             relstore.solve(data, scheduler=client)
+
+
+@pytest.mark.parametrize(("role", "across"), [("object", "setting"), ("setting", "object")])
+def test_totals_in_a_folder_are_refused_and_a_namesake_is_not(client, women, tmp_path, role, across):
+    totals = (
+        women.group_by(across).agg(pl.col("value").sum(), **{role: pl.lit("Total")}).select(women.columns)
+    )
+    (tmp_path / "ties").mkdir()
+    pl.concat([women, totals]).write_parquet("ties/all.parquet")
+    with pytest.raises(relstore.InputError, match=f"the {role} 'Total' holds the totals"):
+        relstore.solve(tmp_path / "ties", scheduler=client)
+    pl.concat([women, totals.with_columns(pl.col("value").clip(0, 1))]).write_parquet("ties/all.parquet")
+    assert "Total" in relstore.solve(tmp_path / "ties", scheduler=client).ids(role)

@@ -171,3 +171,12 @@ def test_a_window_reaches_back_by_the_calendar():
 def test_options_that_cannot_work_say_why(options, message):
     with pytest.raises(relstore.OptionError, match=message):
         relstore.solve(votes({1: chamber(3, 3)}), **options)
+
+
+def test_follow_never_gives_a_new_group_the_number_of_one_that_ended(store):
+    old = chamber(20, 16, 12)
+    without_third = {id: party for id, party in old.items() if party < 2}
+    for parties in (old, without_third, without_third | {f"new{number}": 3 for number in range(12)}):
+        store.ingest(votes({1: parties}).drop("year"), name="votes", replace=True)
+        result = store.solve(follow="default")
+    assert result.cluster_summary()["cluster"].to_list() == [1, 2, 4]

@@ -27,6 +27,7 @@ class Clustering:
     # In a run that follows another: each cluster's number, rising, and who really changed group.
     carried_numbers: Array | None = None
     moved: Array | None = None
+    highest_number: int = 0  # that it or any run before it has used
     scores: Mapping[int, float] = field(default_factory=dict)  # by number of groups that was tried
     seed: int | None = None
 

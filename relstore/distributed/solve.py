@@ -17,6 +17,7 @@ from relstore.distributed import sources
 from relstore.distributed.census import read_shards
 from relstore.distributed.remote_ties import RemoteRelation, WeightedShards
 from relstore.distributed.sources import Origin
+from relstore.distributed.total_entities import refuse_total_entities
 from relstore.distributed.workers import Workers, connected
 from relstore.ingest.formats import as_polars
 from relstore.ingest.tidy import Layout
@@ -48,6 +49,8 @@ def solve_data(
 
 def solve_origin(workers: Workers, origin: Origin, options: Options, progress: Progress) -> Result:
     census, shards = read_shards(workers, origin, progress)
+    if origin.from_files:
+        refuse_total_entities(origin.name, census, shards)
     modes = origin.layout.mode_pair()
     ids = {
         mode: census.ids[side].as_they_came([origin.typed_ids.get(side)]) for side, mode in enumerate(modes)

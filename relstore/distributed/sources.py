@@ -42,6 +42,7 @@ class Origin:
     # For a table that relstore ingested: how it was read then, and its ids in their first dtype.
     ingested: Layout | None = None
     typed_ids: dict[int, pl.Series] = field(default_factory=dict)
+    from_files: bool = False
 
 
 def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
@@ -54,7 +55,7 @@ def of_folder(workers: Workers, folder: Path, layout: Layout) -> Origin:
         for file in files
         for rows in chunks(file.height, ROWS_PER_PIECE)
     ]
-    return Origin(name, layout, reads, (*notes, *skipped))
+    return Origin(name, layout, reads, (*notes, *skipped), from_files=True)
 
 
 @contextmanager

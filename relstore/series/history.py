@@ -138,7 +138,7 @@ def _succeeded(
         carried = matching.carried_numbers(clustering.labels, last_numbers, homes, past.sizes)
         clustering = clustering.renumbered(carried)
     numbers = clustering.numbered()
-    counts = np.bincount(numbers, minlength=first_new)
+    counts = np.bincount(numbers, minlength=max(first_new, clustering.highest_number + 1))
     added = (0, len(counts) - first_new)
     sizes, parents = np.where(counts > 0, counts, np.pad(past.sizes, added)), np.pad(past.parents, added)
     born = np.setdiff1d(clustering.numbers, past.living)
@@ -148,7 +148,8 @@ def _succeeded(
     columns = [before["id"], numbers, homes, frames.positions(run, mode), *points.T]
     seen = pl.DataFrame(dict(zip(_LAST_SEEN, columns, strict=True)), _LAST_SEEN).filter(pl.col("number") > 0)
     last_seen = pl.concat([seen, past.last_seen.join(seen, on="id", how="anti")])
-    return replace(clustering, moved=moved), _Past(last_seen, sizes, parents, clustering.numbers)
+    clustering = replace(clustering, moved=moved, highest_number=len(sizes) - 1)
+    return clustering, _Past(last_seen, sizes, parents, clustering.numbers)
 
 
 def _evidence(run: Run, mode: str) -> Space:

@@ -151,6 +151,7 @@ def _clustering(connection: Connection, rows: str, stored: Row) -> Clustering:
         tree,
         carried_numbers=numbers,
         moved=moved,
+        highest_number=stored["highest_number"] or 0,
         scores=scores,
         seed=stored["seed"] and int(stored["seed"]),
     )

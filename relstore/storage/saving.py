@@ -125,6 +125,7 @@ def _grouping_facts(run: Run, mode: str) -> dict[str, Any]:
     return {
         "method": clustering.method,
         "asked": clustering.asked,
+        "highest_number": clustering.highest_number,
         "seed": None if clustering.seed is None else str(clustering.seed),
         "like_noise": bool(run.description(mode).like_noise),
     }

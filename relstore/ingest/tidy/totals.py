@@ -65,16 +65,25 @@ def _is_grand_total(frame: pl.DataFrame, role: str, name: str) -> bool:
 
 def adds_up(frame: pl.DataFrame, role: str, across: str, name: str) -> bool:
     """Whether each value of one entity is the sum of the others' values, and not merely a copy of one."""
-    value, own = pl.col(frame.columns[2]), pl.col(role) == name
-    sums = frame.group_by(across).agg(
+    sums = sums_beside(frame, role, across, name)
+    # The corner where a totals row meets a totals column may be blank.
+    if frame.schema[across] == pl.String:
+        sums = sums.filter((pl.col("given") > 0) | ~pl.col(across).is_in(TOTAL_WORDS))
+    return are_totals(sums)
+
+
+def sums_beside(frame: pl.DataFrame, role: str, across: str, id: str | int) -> pl.DataFrame:
+    """For each id in `across`, one entity's value beside the sums of the others'. Those of pieces add up."""
+    value, own = pl.col(frame.columns[2]), pl.col(role) == id
+    return frame.group_by(across).agg(
         stated=value.filter(own).sum(),
         given=value.filter(own).count(),
         actual=value.filter(~own).sum(),
         size=value.filter(~own).abs().sum(),
         terms=(value.filter(~own) != 0).sum(),
     )
-    # The corner where a totals row meets a totals column may be blank.
-    if frame.schema[across] == pl.String:
-        sums = sums.filter((pl.col("given") > 0) | ~pl.col(across).is_in(TOTAL_WORDS))
+
+
+def are_totals(sums: pl.DataFrame) -> bool:
     close = (pl.col("stated") - pl.col("actual")).abs() <= _ROUNDING * pl.col("size")
     return bool(sums.select(close.all() & (pl.col("terms") > 1).any()).item())
