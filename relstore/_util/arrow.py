@@ -17,6 +17,9 @@ class ArrowStream:
         # A frame's own stream first copies all its chunks into one.
         return self._frame.to_struct().__arrow_c_stream__(requested_schema)
 
+    def release(self) -> None:
+        self._frame = pl.DataFrame()
+
 
 def for_duckdb(column: pl.Series) -> pl.Series:
     """The column in types that DuckDB has, with nothing lost."""

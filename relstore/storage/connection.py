@@ -35,6 +35,7 @@ IN_STORE = "database_name = current_database() and schema_name = 'main'"
 _RETRY_AFTER = 0.1  # seconds
 _ROW_GROUP = 122_880  # the rows that DuckDB writes at a time
 _WORKING_MEMORY = 128e6  # bytes that it needs besides
+_PORTION = 16 * _ROW_GROUP  # rows to a statement: work for every thread, and little to copy
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))|already open in\s+(.*?\(PID \d+\))")
 
 
@@ -77,16 +78,19 @@ def interruptibly(connection: Connection, work: Callable[[], Outcome]) -> Outcom
 @contextmanager
 def offered(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
     """A name under which SQL can read `frame`."""
-    connection.register("_relstore_frame", ArrowStream(frame))
+    stream = ArrowStream(frame)
+    connection.register("_relstore_frame", stream)
     yield "_relstore_frame"
     connection.unregister("_relstore_frame")
+    stream.release()  # DuckDB holds on to the stream until the transaction ends
 
 
 def insert(connection: Connection, table: str, frame: pl.DataFrame, **keys: int) -> None:
     """Append by column name, with the same `keys` in every row."""
-    if frame.height:
-        constants = "".join(f"{value:d} as {name}, " for name, value in keys.items())
-        with offered(connection, frame) as rows:
+    constants = "".join(f"{value:d} as {name}, " for name, value in keys.items())
+    # Each of a frame's chunks would end in a short row group, and the commit would write them all again.
+    for portion in frame.iter_slices(_PORTION):
+        with offered(connection, portion.rechunk()) as rows:
             connection.execute(f"insert into {table} by name select {constants}* from {rows}")
 
 

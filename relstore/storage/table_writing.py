@@ -17,7 +17,16 @@ from relstore.ingest.tidy import Table, appended
 from relstore.ingest.tidy.appending import spelled_as_stored
 from relstore.ingest.tidy.links import smaller_id_first
 from relstore.storage.catalog import OWN_MARK, Entry, mark_stale, own_tables
-from relstore.storage.connection import Connection, columns_of, height_of, insert_row, offered, quote, scalar
+from relstore.storage.connection import (
+    Connection,
+    columns_of,
+    height_of,
+    insert,
+    insert_row,
+    offered,
+    quote,
+    scalar,
+)
 from relstore.storage.schema import PRIVATE_PREFIX, VIEWS, names_in
 from relstore.storage.table_reading import read_own, typed_ids
 
@@ -183,10 +192,11 @@ def _create(
     connection: Connection, name: str, table: Table, typed: dict[int, pl.Series], digests: list[str]
 ) -> None:
     _forget(connection, name)
-    with offered(connection, table.frame) as rows:
+    with offered(connection, table.frame.clear()) as no_rows:
         as_text = ", ".join(f"{ids.name}::varchar as {ids.name}" for ids in table.id_columns())
-        connection.execute(f"create table {quote(name)} as select * replace ({as_text}) from {rows}")
+        connection.execute(f"create table {quote(name)} as select * replace ({as_text}) from {no_rows}")
     connection.execute(f"comment on table {quote(name)} is '{OWN_MARK}'")
+    insert(connection, quote(name), table.frame)
     insert_row(
         connection,
         "_relstore_tables",

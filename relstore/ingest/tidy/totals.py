@@ -75,13 +75,11 @@ def adds_up(frame: pl.DataFrame, role: str, across: str, name: str) -> bool:
 def sums_beside(frame: pl.DataFrame, role: str, across: str, id: str | int) -> pl.DataFrame:
     """For each id in `across`, one entity's value beside the sums of the others'. Those of pieces add up."""
     value, own = pl.col(frame.columns[2]), pl.col(role) == id
-    return frame.group_by(across).agg(
-        stated=value.filter(own).sum(),
-        given=value.filter(own).count(),
-        actual=value.filter(~own).sum(),
-        size=value.filter(~own).abs().sum(),
-        terms=(value.filter(~own) != 0).sum(),
+    stated, other = pl.when(own).then(value), pl.when(~own).then(value)
+    terms = frame.select(
+        across, stated=stated, given=stated.is_not_null(), actual=other, size=other.abs(), terms=other != 0
     )
+    return terms.group_by(across).sum()
 
 
 def are_totals(sums: pl.DataFrame) -> bool:
