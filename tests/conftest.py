@@ -1,3 +1,4 @@
+import compileall
 from pathlib import Path
 
 import numpy as np  # noqa: F401 (loads BLAS before it is limited)
@@ -12,6 +13,11 @@ from relstore.ingest.formats import read_files
 from relstore.ingest.tidy import Layout, tidy
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+def pytest_configure():
+    """Where Python is told to write no bytecode, each process that a test starts would compile the package anew."""
+    compileall.compile_dir(Path(relstore.__file__).parent, quiet=2)
 
 
 @pytest.fixture(autouse=True, scope="session")

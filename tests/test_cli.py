@@ -22,7 +22,7 @@ AWKWARD = ["=1+1", "-5", "@x", 'O\'Neil "Jr"; drop', "<script>&", "\x1b[31mred",
 
 
 @pytest.fixture
-def solved(cli):
+def solved(cli, ready_store):
     cli("ingest", FIXTURES / "southern_women.csv")
     return cli("solve")
 

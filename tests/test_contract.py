@@ -10,6 +10,9 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import relstore
+from relstore.storage import schema
+
+pytestmark = pytest.mark.usefixtures("ready_store")
 
 MEASURES = [
     {"measure": "generalized"},
@@ -81,15 +84,16 @@ def test_every_interface_agrees_with_the_equations(options, store, cli):
     joined = """select a.id as a, b.id as b, pair_similarity(a.profile, b.profile) as similarity
                 from profiles a join profiles b using (run, mode) where mode = 'object'"""
     scored = pl.col("a").rel.similarity("b", result)
-    answers = [
-        pairs,
-        store.query(sql),
-        store.query(joined),
-        pl.DataFrame(json.loads(cli("query", sql, "--format=json").stdout), infer_schema_length=None),
-        store.result().similarities(),
-        pairs.select("a", "b", scored),
-        pairs.lazy().select("a", "b", scored).collect(engine="streaming"),
-    ]
+    with schema.reading(store.path):  # so that the reads share one connection
+        answers = [
+            pairs,
+            store.query(sql),
+            store.query(joined),
+            pl.DataFrame(json.loads(cli("query", sql, "--format=json").stdout), infer_schema_length=None),
+            store.result().similarities(),
+            pairs.select("a", "b", scored),
+            pairs.lazy().select("a", "b", scored).collect(engine="streaming"),
+        ]
     for answer in answers:
         assert_allclose(literal.square(answer, ids), ours, atol=2e-6)
     for row in json.loads(cli("similar", "0", "--format=json").stdout):
@@ -109,9 +113,17 @@ def test_neighbours_are_the_most_similar(options):
 
 
 @every_case
-def test_a_saved_result_comes_back_whole(options, store):
-    result = solved(options).cluster(method="average", clusters=3)
+def test_a_saved_result_comes_back_whole_and_places_its_own_objects(options, store):
+    plain = solved(options)
+    result = plain.cluster(method="average", clusters=3)
     store.save(result, "kept")
+    with schema.reading(store.path):
+        assert_is_whole(store, result)
+    store.save(plain)
+    assert_placing_gives_back(store.result(), options)
+
+
+def assert_is_whole(store, result):
     loaded = store.result("kept")
     for mode in result.modes:
         for name in ("neighbors", "clusters", "entities", "cluster_summary", "merges"):
@@ -124,10 +136,7 @@ def test_a_saved_result_comes_back_whole(options, store):
     assert repr(loaded) == repr(result.renamed(loaded.name))
 
 
-@every_case
-def test_placing_an_object_of_the_run_gives_it_back(options, store):
-    store.save(solved(options))
-    result = store.result()
+def assert_placing_gives_back(result, options):
     placed = result.place(literal.long(example(options)[0]))
     assert placed["cluster"].equals(result.clusters()["cluster"].head(15))
     if "vector" in placed.columns:

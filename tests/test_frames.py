@@ -15,6 +15,8 @@ from polars.testing import assert_frame_equal, assert_series_equal
 import relstore
 from relstore.network import numbering
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 IDS = [
     pl.Series([-3, 7, 10, 2**40]),
     pl.Series([1, 2, 30, 200], dtype=pl.UInt8),

@@ -41,13 +41,13 @@ def test_links_from_standard_input():
     assert stored("knows") == [("a", "b", 1)]
 
 
-def test_a_refused_append_stores_nothing():
-    ingest("-", "--name", "t", stdin="object,setting,value\na,x,2\n")
+def test_a_refused_append_stores_nothing(cli):
+    command, header = ("ingest", "-", "--name", "t", "--db", "s.duckdb"), "object,setting,value\n"
+    cli(*command, input=header + "a,x,2\n")
     for rows, cause in [("b,x,1\na,x,3\n", "--duplicates"), ("b,x,1\nc,x,abc\n", "row 3, column 'value'")]:
-        result = ingest("-", "--name", "t", "--append", stdin="object,setting,value\n" + rows)
-        assert result.returncode != 0 and cause in result.stderr and "Traceback" not in result.stderr
+        assert cause in cli(*command, "--append", input=header + rows, code=1).stderr
         assert stored("t") == [("a", "x", 2)]
-    ingest("-", "--name", "t", "--append", "--duplicates", "sum", stdin="object,setting,value\na,x,3\n")
+    cli(*command, "--append", "--duplicates", "sum", input=header + "a,x,3\n")
     assert stored("t") == [("a", "x", 5)]
 
 

@@ -13,6 +13,8 @@ from literal import long, planted
 import relstore
 from relstore.report import write_report
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 
 def data_of(name, file="page.html"):
     kind, text = re.search(

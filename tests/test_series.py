@@ -10,6 +10,8 @@ import relstore
 from relstore.series.periods import periods_of
 from relstore.storage import saving
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 ISSUES = 60
 
 

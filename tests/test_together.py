@@ -9,6 +9,8 @@ import pytest
 
 import relstore
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 
 def links_among(count, seed):
     pairs = np.argwhere(np.random.default_rng(seed).random((count, count)) < 0.2)

@@ -21,6 +21,8 @@ from relstore.trust.significance import ChanceTest
 from relstore.trust.tie_table import TieTable
 from relstore.trust.trades import shuffled_links, shuffled_table
 
+pytestmark = pytest.mark.usefixtures("ready_store")
+
 rng = np.random.default_rng
 
 
