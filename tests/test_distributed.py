@@ -1,18 +1,15 @@
 """Solves on a local cluster of two worker processes, against the same solves in this process."""
 
-import logging
 import os
 import re
 import signal
-import socket
-from contextlib import contextmanager
-from types import SimpleNamespace
 
 import duckdb
 import literal
 import numpy as np
 import polars as pl
 import pytest
+from local_dask import little_monitoring, local_cluster  # noqa: F401 (the fixture applies once imported)
 from polars.testing import assert_frame_equal
 from scipy import linalg
 
@@ -20,32 +17,6 @@ import relstore
 from relstore._util.arrays import chunks
 
 distributed = pytest.importorskip("distributed")
-
-
-def local_cluster(workers):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages, on any free port
-        silence_logs=logging.CRITICAL,
-    )
-
-
-@pytest.fixture(scope="module", autouse=True)
-def little_monitoring():
-    """An idle cluster otherwise costs as much as the solves."""
-    quiet = {
-        "distributed.worker.profile.enabled": False,
-        "distributed.worker.memory.monitor-interval": "5s",
-        "distributed.admin.tick.interval": "5s",
-        "distributed.admin.system-monitor.interval": "5s",
-        "distributed.admin.system-monitor.gil.enabled": False,
-        "distributed.scheduler.work-stealing-interval": "5s",
-    }
-    with pytest.importorskip("dask").config.set(quiet):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -286,88 +257,10 @@ def test_a_killed_worker_changes_nothing(cluster, client, in_shards, store, step
     assert set(store.info()["name"]) == {"ties", "other", "default"}
 
 
-@contextmanager
-def unchanged(store, women):
-    store.ingest(women, name="women")
-    store.solve()
-    before = store.path.read_bytes()
-    yield
-    assert store.path.read_bytes() == before
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as bound:  # bound but not listening, so that nothing else can take the port
-        bound.bind(("127.0.0.1", 0))
-        yield f"tcp://127.0.0.1:{bound.getsockname()[1]}"
-
-
-def test_a_closed_port_is_a_clear_error(store, women, cli, closed_port, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.workers.CONNECT_WAIT", 1)
-    with unchanged(store, women):
-        output = cli("solve", "--scheduler", closed_port, code=1).output
-    assert output.startswith(f"Error: No Dask scheduler answered at {closed_port}")
-
-
-def test_a_cluster_without_workers_is_a_clear_error(store, women, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.workers.WORKER_WAIT", 0.2)
-    with local_cluster(1) as cluster, unchanged(store, women):
-
-        def progress(step, done):
-            if step == "Solving" and cluster.workers:
-                cluster.sync(cluster.scale_down, list(cluster.workers))
-
-        with pytest.raises(relstore.RelstoreError, match="No Dask worker has been able to work"):
-            store.solve(scheduler=cluster.scheduler_address, progress=progress)
-        monkeypatch.setattr("relstore.distributed.workers.FIRST_WORKER_WAIT", 0.2)
-        with pytest.raises(relstore.RelstoreError, match="has no workers"):
-            store.solve(scheduler=cluster.scheduler_address)
-
-
-def test_a_running_worker_is_seen_behind_many_paused_ones():
-    from relstore.distributed.workers import Workers
-
-    def scheduler_info(n_workers=5):
-        statuses = (["paused"] * 7 + ["running"])[: None if n_workers == -1 else n_workers]
-        return {"workers": {number: {"status": status} for number, status in enumerate(statuses)}}
-
-    assert Workers(SimpleNamespace(scheduler_info=scheduler_info))._any_running()
-
-
 def test_workers_of_another_version_are_refused(client, women, monkeypatch):
     monkeypatch.setattr("relstore.distributed.workers.__version__", "0.0.0")
     with pytest.raises(relstore.RelstoreError, match=r"does not have relstore 0\.0\.0"):
         relstore.solve(women, scheduler=client)
-
-
-@pytest.mark.parametrize("address", ["", "127.0.0.1", 8786])
-def test_a_malformed_address_is_a_clear_error(women, address):
-    with pytest.raises(relstore.OptionError, match="such as tcp://"):
-        relstore.solve(women, scheduler=address)
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["--measure", "cosine"],
-        ["--method", "ward"],
-        ["--min-ties", "2"],
-        ["--overlap", "0.5"],
-        ["--where", "value > 0"],
-        ["--links", "women"],
-        ["--weights", "women=2"],
-        ["--directed"],
-        ["women", "women"],
-    ],
-)
-def test_other_options_are_refused_before_connecting(cli, closed_port, arguments):
-    assert "--scheduler does not cover" in cli("solve", "--scheduler", closed_port, *arguments, code=2).output
-
-
-def test_a_missing_dask_names_the_extra(women, closed_port, monkeypatch):
-    monkeypatch.setattr("relstore.distributed.coverage.find_spec", lambda name: None)
-    with pytest.raises(relstore.RelstoreError, match="extra `dask`"):
-        relstore.solve(women, scheduler=closed_port)
 
 
 def test_a_folder_needs_a_scheduler(cli, women, tmp_path):
